@@ -1,0 +1,1 @@
+//! Explore, lower and run TIRx GPU kernels.

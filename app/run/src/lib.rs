@@ -1,0 +1,1 @@
+//! Runs a lowering stage on the simulator or a GPU, and judges the result.

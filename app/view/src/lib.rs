@@ -1,0 +1,1 @@
+//! Display-ready answers about a Trace, shared by the window and the command line.

@@ -1,0 +1,1 @@
+//! Fonts, icon and syntax definitions of tirx-explorer.

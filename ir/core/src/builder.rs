@@ -1,0 +1,1 @@
+//! Builds IR on a stack of frames.

@@ -1,0 +1,163 @@
+//! Values of the element types, and their bits.
+
+use crate::ScalarType;
+use std::fmt;
+
+/// A value of any element type, held exactly.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Number {
+    Int(i128),
+    Float(f64),
+}
+
+impl Number {
+    pub fn as_f64(self) -> f64 {
+        match self {
+            Self::Int(value) => value as f64,
+            Self::Float(value) => value,
+        }
+    }
+}
+
+impl fmt::Display for Number {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Int(value) => write!(f, "{value}"),
+            Self::Float(value) => write!(f, "{value:?}"),
+        }
+    }
+}
+
+impl ScalarType {
+    /// The value that the low bits of `bits` stand for.
+    pub fn decode(self, bits: u64) -> Number {
+        match self {
+            Self::F8E4M3 => Number::Float(float8::F8E4M3::from_bits(bits as u8).to_f64()),
+            // E5M2 is the upper byte of a half.
+            Self::F8E5M2 => Self::F16.decode((bits & 0xff) << 8),
+            Self::F16 => Number::Float(half::f16::from_bits(bits as u16).to_f64()),
+            Self::BF16 => Number::Float(half::bf16::from_bits(bits as u16).to_f64()),
+            Self::F32 => Number::Float(f32::from_bits(bits as u32).into()),
+            Self::F64 => Number::Float(f64::from_bits(bits)),
+            Self::Bool => Number::Int((bits as u8 != 0).into()),
+            _ if self.is_signed() => {
+                let spare = 64 - self.bits();
+                Number::Int(((bits << spare) as i64 >> spare).into())
+            }
+            _ => Number::Int((bits & self.mask()).into()),
+        }
+    }
+
+    /// Converts as CUDA does. Floats round to nearest even, and fp8 saturates; integers wrap; a float becomes an
+    /// integer by truncation, saturating at 32 or 64 bits.
+    pub fn encode(self, value: Number) -> u64 {
+        let float = value.as_f64();
+        match (self, value) {
+            (Self::F8E4M3, _) => float8::F8E4M3::from_f64(float).to_bits().into(),
+            (Self::F8E5M2, _) => float8::F8E5M2::from_f64(float).to_bits().into(),
+            (Self::F16, _) => half::f16::from_f32(round_to_odd(float)).to_bits().into(),
+            (Self::BF16, _) => half::bf16::from_f32(round_to_odd(float)).to_bits().into(),
+            (Self::F32, Number::Int(int)) => (int as f32).to_bits().into(),
+            (Self::F32, _) => (float as f32).to_bits().into(),
+            (Self::F64, _) => float.to_bits(),
+            (Self::Bool, _) => (float != 0.0).into(),
+            (_, Number::Int(int)) => int as u64 & self.mask(),
+            (Self::I64, _) => float as i64 as u64,
+            (Self::U64, _) => float as u64,
+            _ if self.is_signed() => float as i32 as u64 & self.mask(),
+            _ => u64::from(float as u32) & self.mask(),
+        }
+    }
+
+    /// The nearest value that this type holds.
+    pub fn convert(self, value: Number) -> Number {
+        self.decode(self.encode(value))
+    }
+
+    fn mask(self) -> u64 {
+        u64::MAX.checked_shr(64 - self.bits()).unwrap_or(0)
+    }
+}
+
+/// Narrows to single precision so that rounding again, to a narrower type, gives what rounding once would.
+fn round_to_odd(value: f64) -> f32 {
+    let nearest = value as f32;
+    if !nearest.is_finite() || f64::from(nearest) == value {
+        return nearest;
+    }
+    let toward_zero = nearest.to_bits() - u32::from(f64::from(nearest).abs() > value.abs());
+    f32::from_bits(toward_zero | 1)
+}
+
+/// The memory of a tensor parameter: little-endian elements in row-major order.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Array {
+    pub dtype: ScalarType,
+    pub shape: Vec<usize>,
+    pub bytes: Vec<u8>,
+}
+
+impl Array {
+    pub fn zeros(dtype: ScalarType, shape: Vec<usize>) -> Self {
+        Self { dtype, bytes: vec![0; shape.iter().product::<usize>() * dtype.bytes()], shape }
+    }
+
+    pub fn from_fn(dtype: ScalarType, shape: Vec<usize>, mut element: impl FnMut(usize) -> Number) -> Self {
+        let mut array = Self::zeros(dtype, shape);
+        (0..array.len()).for_each(|index| array.set(index, element(index)));
+        array
+    }
+
+    pub fn len(&self) -> usize {
+        self.shape.iter().product()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    pub fn get(&self, index: usize) -> Number {
+        let size = self.dtype.bytes();
+        let mut bits = [0; 8];
+        bits[..size].copy_from_slice(&self.bytes[index * size..][..size]);
+        self.dtype.decode(u64::from_le_bytes(bits))
+    }
+
+    pub fn set(&mut self, index: usize, value: Number) {
+        let size = self.dtype.bytes();
+        self.bytes[index * size..][..size].copy_from_slice(&self.dtype.encode(value).to_le_bytes()[..size]);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Number::{Float, Int};
+    use super::ScalarType::*;
+
+    #[test]
+    fn integers_wrap_and_floats_truncate() {
+        assert_eq!(I8.convert(Int(200)), Int(-56));
+        assert_eq!(U64.convert(Int(-1)), Int(u64::MAX.into()));
+        assert_eq!(I32.convert(Float(-2.9)), Int(-2));
+        assert_eq!(I32.convert(Float(1e20)), Int(i32::MAX.into()));
+    }
+
+    #[test]
+    fn narrow_floats_round_once_to_nearest_even() {
+        assert_eq!(F16.convert(Float(2049.0)), Float(2048.0));
+        assert_eq!(F16.convert(Float(2049.000_000_1)), Float(2050.0));
+        assert_eq!(BF16.convert(Float(257.0)), Float(256.0));
+        assert_eq!(F8E4M3.convert(Float(17.0)), Float(16.0));
+    }
+
+    #[test]
+    fn fp8_saturates_and_keeps_every_finite_value() {
+        assert_eq!(F8E4M3.convert(Float(1e6)), Float(448.0));
+        assert_eq!(F8E5M2.convert(Float(-1e6)), Float(-57344.0));
+        for dtype in [F8E4M3, F8E5M2] {
+            for bits in (0..256).filter(|&bits| dtype.decode(bits).as_f64().is_finite()) {
+                assert_eq!(dtype.encode(dtype.decode(bits)), bits);
+            }
+        }
+    }
+}

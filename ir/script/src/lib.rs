@@ -1,0 +1,1 @@
+//! Reads TVMScript into TIRx, with no Python installed.

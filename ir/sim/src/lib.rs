@@ -1,0 +1,1 @@
+//! A small virtual GPU that runs TIRx at any lowering stage.

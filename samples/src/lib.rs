@@ -1,0 +1,1 @@
+//! The sample kernels built into tirx-explorer.
