@@ -1,0 +1,135 @@
+//! The native engine: reads a file, runs the pipeline over it, and records the trace.
+
+use crate::cuda::{self, CudaProgram};
+use crate::passes::{PIPELINE, Pass, PassContext};
+use crate::{Arch, DeviceRegion, Engine, Failure, Stage, StageKind, Trace};
+use std::collections::BTreeMap;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+use tirx_ir::scope::ScopeIds;
+use tirx_ir::{Diagnostic, Expr, Listing, LoopKind, Module, Parameter, Source, StmtKind, ThreadTag};
+
+const SOURCE: &str = "source";
+const CUDA: &str = "cuda";
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Options {
+    pub arch: Arch,
+    /// Which kernel of the file, or a function that makes one.
+    pub kernel: Option<String>,
+    /// Values by name, as the user typed them. Constexpr parameters are compiled in; symbolic sizes and scalar
+    /// parameters stay symbolic until the kernel runs.
+    pub settings: BTreeMap<String, String>,
+}
+
+/// Lowers a file as far as it goes. Whatever is wrong with it is in the trace.
+pub fn lower(source: Source, options: &Options) -> Trace {
+    let mut trace = load(source, options);
+    if trace.failure.is_none() {
+        let mut context = PassContext::new(options.arch);
+        trace.failure = run_pipeline(&mut trace, &mut context).err();
+        trace.dispatches = context.decisions;
+        trace.warnings.extend(context.warnings);
+    }
+    trace
+}
+
+pub(crate) fn stage_names() -> impl Iterator<Item = &'static str> {
+    [SOURCE].into_iter().chain(PIPELINE.iter().map(|pass| pass.name)).chain([CUDA])
+}
+
+pub(crate) fn finish(trace: &Trace, stage: usize) -> Result<CudaProgram, Failure> {
+    if let Some(failure) = trace.failure.as_ref().filter(|failure| failure.stage == Failure::PARSE) {
+        return Err(failure.clone());
+    }
+    let mut module = trace.stages[stage].module.clone().expect("a file that parses has a module");
+    let mut context = PassContext::new(trace.options.arch);
+    for pass in PIPELINE.iter().skip(stage).filter(|pass| pass.needed_for_cuda) {
+        module = run_pass(pass, &module, &mut context)?;
+    }
+    guarded(CUDA, || cuda::emit(&module, trace.options.arch))
+}
+
+fn load(source: Source, options: &Options) -> Trace {
+    let request = tirx_script::LoadOptions { kernel: options.kernel.clone(), settings: options.settings.clone() };
+    let loaded = tirx_script::load(&source, &request);
+    let (errors, warnings): (Vec<_>, Vec<_>) = loaded.diagnostics.into_iter().partition(Diagnostic::is_error);
+    let module = loaded.module.as_ref();
+    let takes =
+        |name: &String| loaded.used_settings.contains(name) || module.is_none_or(|m| takes_at_run_time(m, name));
+    let stage = Stage::new(SOURCE, "The kernel as it is written.", StageKind::Source, module.cloned());
+    stage.listing.get_or_init(|| Listing::of_source(&source, module));
+    Trace {
+        engine: Engine::Native,
+        options: options.clone(),
+        unknown_settings: options.settings.keys().filter(|name| !takes(name)).cloned().collect(),
+        kernels: loaded.kernels,
+        kernel: loaded.kernel,
+        suggested_settings: loaded.suggested_settings,
+        suggested_arch: loaded.suggested_arch.and_then(|name| name.parse().ok()),
+        regions: module.map(device_regions).unwrap_or_default(),
+        contexts: module.map(crate::exec::contexts).unwrap_or_default(),
+        stages: vec![stage],
+        launch: BTreeMap::new(),
+        dispatches: Vec::new(),
+        warnings,
+        failure: (!errors.is_empty() || module.is_none()).then(|| Failure { stage: Failure::PARSE.into(), errors }),
+        source: Arc::new(source),
+    }
+}
+
+fn takes_at_run_time(module: &Module, name: &str) -> bool {
+    let entry = module.entry();
+    entry.symbolic_sizes().iter().any(|size| size.name() == name)
+        || entry.parameters().iter().any(|parameter| matches!(parameter, Parameter::Scalar(var) if var.name() == name))
+}
+
+fn device_regions(module: &Module) -> Vec<DeviceRegion> {
+    let region = |stmt: &tirx_ir::Stmt| match stmt.kind() {
+        StmtKind::DeviceEntry(body) => Some(DeviceRegion { entry: stmt.id(), scope_ids: ScopeIds::of(body) }),
+        _ => None,
+    };
+    module.statements().filter_map(region).collect()
+}
+
+fn run_pipeline(trace: &mut Trace, context: &mut PassContext) -> Result<(), Failure> {
+    let mut module = trace.source_module().expect("a file that parses has a module").clone();
+    for pass in PIPELINE {
+        let next = run_pass(pass, &module, context)?;
+        if pass.name == crate::dispatch::PASS_NAME {
+            trace.launch = launch_extents(&next);
+        }
+        let stage = Stage::new(pass.name, pass.summary, StageKind::Ir, Some(next.clone()));
+        trace.stages.push(Stage { changed: next != module, ..stage });
+        module = next;
+    }
+    let program = guarded(CUDA, || cuda::emit(&module, context.arch))?;
+    let stage = Stage::new(CUDA, "The device code, as CUDA C++.", StageKind::Cuda, Some(module));
+    stage.listing.get_or_init(|| program.listing);
+    trace.stages.push(stage);
+    let as_warning = |obstacle| Diagnostic { severity: tirx_ir::Severity::Warning, ..obstacle };
+    context.warnings.extend(program.obstacles.into_iter().map(as_warning));
+    Ok(())
+}
+
+fn run_pass(pass: &Pass, module: &Module, context: &mut PassContext) -> Result<Module, Failure> {
+    guarded(pass.name, || Ok(module.sealed((pass.run)(module, context)?)))
+}
+
+/// Makes a stage, so that a bug in it costs that stage and not the stages before.
+fn guarded<T>(stage: &str, make: impl FnOnce() -> Result<T, Diagnostic>) -> Result<T, Failure> {
+    let result = catch_unwind(AssertUnwindSafe(make)).unwrap_or_else(|panic| {
+        Err(Diagnostic::error(format!("internal error in {stage}: {}", crate::panic_message(&*panic)))
+            .help("this is a bug in tirx-explorer, not in the kernel; please report it with the file"))
+    });
+    result.map_err(|error| Failure { stage: stage.into(), errors: vec![error] })
+}
+
+fn launch_extents(module: &Module) -> BTreeMap<ThreadTag, Expr> {
+    let launched = module.statements().filter_map(|stmt| match stmt.kind() {
+        StmtKind::Launch { tag, extent, .. } => Some((*tag, extent.clone())),
+        StmtKind::For(tirx_ir::Loop { kind: LoopKind::ThreadBinding(tag), extent, .. }) => Some((*tag, extent.clone())),
+        _ => None,
+    });
+    launched.collect()
+}

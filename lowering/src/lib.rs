@@ -1,0 +1,25 @@
+//! What happens to a TIRx kernel: exec contexts, dispatch, passes and CUDA emission, all recorded in a [`Trace`].
+//!
+//! This crate knows nothing of running or of the window.
+
+mod arch;
+pub mod cuda;
+pub mod dispatch;
+mod engine;
+pub mod exec;
+mod passes;
+mod provenance;
+mod trace;
+
+pub use arch::Arch;
+pub use engine::{Options, lower};
+pub use trace::{DeviceRegion, Engine, Failure, Stage, StageKind, Trace};
+
+/// The text of a caught panic.
+pub(crate) fn panic_message(panic: &(dyn std::any::Any + Send)) -> &str {
+    panic
+        .downcast_ref::<String>()
+        .map(String::as_str)
+        .or_else(|| panic.downcast_ref::<&str>().copied())
+        .unwrap_or("no message")
+}

@@ -1,0 +1,58 @@
+//! Following a statement from stage to stage.
+
+use crate::{Stage, Trace};
+use rustc_hash::FxHashMap;
+use std::collections::BTreeSet;
+use tirx_ir::{Stmt, StmtId};
+
+pub(crate) type StatementIndex = FxHashMap<StmtId, Stmt>;
+
+impl Stage {
+    pub fn statements(&self) -> impl Iterator<Item = &Stmt> {
+        self.module.iter().flat_map(|module| module.statements())
+    }
+
+    pub fn statement(&self, id: StmtId) -> Option<&Stmt> {
+        self.index.get_or_init(|| self.statements().map(|stmt| (stmt.id(), stmt.clone())).collect()).get(&id)
+    }
+
+    /// What a statement of the next stage came from in this one.
+    fn origins_of(&self, stmt: &Stmt) -> impl Iterator<Item = StmtId> {
+        let kept = self.statement(stmt.id()).map(Stmt::id);
+        kept.into_iter().chain(if kept.is_some() { &[] } else { stmt.origins() }.iter().copied())
+    }
+}
+
+impl Trace {
+    /// What statements of stage `from` came from, or became, in stage `to`.
+    pub fn follow(&self, statements: &BTreeSet<StmtId>, from: usize, to: usize) -> BTreeSet<StmtId> {
+        let mut current = statements.clone();
+        for pair in self.stages[from.min(to)..=from].windows(2).rev() {
+            let statements = current.iter().filter_map(|&id| pair[1].statement(id));
+            current = statements.flat_map(|stmt| pair[0].origins_of(stmt)).collect();
+        }
+        for pair in self.stages[from..=to.max(from)].windows(2) {
+            let descends = |stmt: &&Stmt| pair[0].origins_of(stmt).any(|origin| current.contains(&origin));
+            current = pair[1].statements().filter(descends).map(Stmt::id).collect();
+        }
+        current
+    }
+
+    /// The first stage that holds a tensor's definition under its name, walking back from its statement in `stage`:
+    /// 0 where the author wrote it.
+    pub fn defining_stage(&self, definition: &Stmt, stage: usize) -> usize {
+        let defines_alike = |stmt: &Stmt| {
+            let names =
+                |stmt: &Stmt| stmt.kind().defined_tensors().iter().map(|t| t.name().to_owned()).collect::<Vec<_>>();
+            names(stmt) == names(definition)
+        };
+        let mut current = definition;
+        for (index, earlier) in self.stages[..stage].iter().enumerate().rev() {
+            match earlier.origins_of(current).filter_map(|id| earlier.statement(id)).find(|stmt| defines_alike(stmt)) {
+                Some(origin) => current = origin,
+                None => return index + 1,
+            }
+        }
+        0
+    }
+}
