@@ -1,1 +1,65 @@
 //! The sample kernels built into tirx-explorer.
+
+/// A TVMScript file that real TVM accepts too.
+#[derive(Clone, Copy, Debug)]
+pub struct Sample {
+    /// The file's name without `.py`.
+    pub name: &'static str,
+    pub title: &'static str,
+    /// One sentence: the file's docstring.
+    pub summary: &'static str,
+    /// The heading that it stands under in the gallery.
+    pub topic: &'static str,
+    pub source: &'static str,
+}
+
+macro_rules! sample {
+    ($name:literal, $topic:literal, $title:literal) => {{
+        let source = include_str!(concat!("../kernels/", $name, ".py"));
+        Sample { name: $name, title: $title, summary: docstring(source), topic: $topic, source }
+    }};
+}
+
+/// In the order of the gallery.
+pub const SAMPLES: &[Sample] = &[
+    sample!("warpgroup_roles", "Scopes and filters", "Warpgroup roles"),
+    sample!("vector_add", "Scopes and filters", "Vector add"),
+    sample!("inferred_extents", "Scopes and filters", "Inferred extents"),
+    sample!("narrowing_filters", "Scopes and filters", "Narrowing filters"),
+    sample!("cluster_leaders", "Scopes and filters", "Cluster leaders"),
+    sample!("copy_widths", "Copies and layouts", "Copy widths"),
+    sample!("register_tile", "Copies and layouts", "Register tile"),
+    sample!("swizzled_transpose", "Copies and layouts", "Swizzled transpose"),
+    sample!("quantise_fp8", "Arithmetic", "Quantise to fp8"),
+    sample!("column_maxima", "Arithmetic", "Column maxima"),
+    sample!("layer_norm", "Arithmetic", "Layer norm"),
+    sample!("tiled_matmul", "Arithmetic", "Tiled matmul"),
+    sample!("symbolic_clamp", "The language", "Symbolic sizes"),
+    sample!("persistent_scheduler", "The language", "Persistent scheduler"),
+    sample!("specialised_polynomial", "The language", "Specialised polynomial"),
+    sample!("older_styles", "The language", "Older styles"),
+];
+
+/// The text between the triple quotes that open a file.
+const fn docstring(source: &str) -> &str {
+    let text = source.split_at(3).1;
+    let mut end = 0;
+    while text.as_bytes()[end] != b'"' {
+        end += 1;
+    }
+    text.split_at(end).0
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_kernel_file_is_listed() {
+        let files = std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/kernels")).unwrap();
+        for path in files.map(|file| file.unwrap().path()).filter(|path| path.is_file()) {
+            let sample = SAMPLES.iter().find(|sample| path.file_stem().unwrap() == sample.name);
+            assert!(sample.is_some_and(|sample| sample.summary.ends_with('.')), "{}", path.display());
+        }
+    }
+}
