@@ -13,7 +13,7 @@ def series(X: T.Buffer((N,), "float32"), Y: T.Buffer((N,), "float32"), *, N: T.c
     y = T.alloc_local((4,), "float32")
     for v in T.vectorized(4):
         y[v] = T.float32(1)
-    for term in T.unroll(TERMS - 1):
+    for _term in T.unroll(TERMS - 1):
         for v in T.vectorized(4):
             y[v] = y[v] * X[tid * 4 + v] + T.float32(1)
     for v in T.vectorized(4):

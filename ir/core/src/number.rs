@@ -145,7 +145,7 @@ mod tests {
     #[test]
     fn narrow_floats_round_once_to_nearest_even() {
         assert_eq!(F16.convert(Float(2049.0)), Float(2048.0));
-        assert_eq!(F16.convert(Float(2049.000_000_1)), Float(2050.0));
+        assert_eq!(F16.convert(Float(2_049.000_000_1)), Float(2050.0));
         assert_eq!(BF16.convert(Float(257.0)), Float(256.0));
         assert_eq!(F8E4M3.convert(Float(17.0)), Float(16.0));
     }
