@@ -1,8 +1,21 @@
 //! Tile layouts: where each logical element lives, in memory and among threads.
 
+mod canonical;
+mod compose;
+mod factors;
+mod slice;
+
+pub use factors::exact_quotient;
+
 use crate::Expr;
+use crate::arith::simplify;
 use std::collections::BTreeMap;
 use std::fmt;
+
+/// Why an operation does not apply to a layout.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{0}")]
+pub struct LayoutError(pub String);
 
 /// A hardware axis: of a layout, or of an exec context.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -106,6 +119,11 @@ impl Swizzle {
         }
     }
 
+    /// The elements that stay together.
+    pub fn chunk(&self) -> i64 {
+        1 << self.per_element
+    }
+
     /// The elements after which the pattern repeats.
     pub fn period(&self) -> i64 {
         1 << (self.per_element + self.swizzle_len + self.atom_len)
@@ -124,7 +142,11 @@ pub struct Layout {
 impl Layout {
     pub fn row_major(shape: &[Expr]) -> Self {
         let iter = |at: usize| LayoutIter::new(&shape[at], Expr::product(&shape[at + 1..]), Axis::Memory);
-        Self { shard: (0..shape.len()).map(iter).collect(), ..Self::default() }
+        Self::of_shard((0..shape.len()).map(iter).collect())
+    }
+
+    pub fn of_shard(shard: Vec<LayoutIter>) -> Self {
+        Self { shard, ..Self::default() }
     }
 
     pub fn iters(&self) -> impl Iterator<Item = &LayoutIter> {
@@ -143,29 +165,38 @@ impl Layout {
         self.axes().into_iter().any(Axis::is_thread)
     }
 
+    pub fn extents(&self) -> Vec<Expr> {
+        self.shard.iter().map(|iter| iter.extent.clone()).collect()
+    }
+
     /// The logical elements.
     pub fn size(&self) -> Expr {
         Expr::product(self.shard.iter().map(|iter| &iter.extent))
     }
 
-    /// One more than the greatest coordinate on an axis, replicas included.
+    /// One more than the greatest coordinate on an axis, replicas included. As in TVM, a swizzle plays no part.
     pub fn span(&self, axis: Axis) -> Expr {
         let start = self.offset.get(&axis).map_or(1.into(), |offset| offset + 1);
-        let span =
-            self.iters().filter(|iter| iter.axis == axis).fold(start, |span, it| span + (&it.extent - 1) * &it.stride);
-        match self.swizzle {
-            Some(swizzle) if axis == Axis::Memory => {
-                (span + (swizzle.period() - 1)) / swizzle.period() * swizzle.period()
-            }
-            _ => span,
-        }
+        self.iters().filter(|iter| iter.axis == axis).fold(start, |span, iter| span + (&iter.extent - 1) * &iter.stride)
+    }
+
+    fn shift(&mut self, axis: Axis, distance: &Expr) {
+        let offset = self.offset.get(&axis).map_or_else(|| distance.clone(), |offset| offset + distance);
+        self.offset.insert(axis, simplify(&offset));
     }
 
     /// An element's coordinate on one axis, in its first replica.
     pub fn coordinate(&self, axis: Axis, indices: &[Expr], shape: &[Expr]) -> Expr {
-        let extents: Vec<Expr> = self.shard.iter().map(|iter| iter.extent.clone()).collect();
-        let parts = if extents == shape { indices.to_vec() } else { unflatten(&flatten(indices, shape), &extents) };
-        let steps = self.shard.iter().zip(parts).filter(|(iter, _)| iter.axis == axis);
+        // Splitting each index on its own gives smaller expressions than splitting the flat index.
+        let (shard, parts) = match self.fitted_to(shape).group(shape) {
+            Ok((grouped, separators)) if indices.len() == shape.len() => {
+                let extents = grouped.extents();
+                let split = |(at, index): (&[usize], _)| unflatten(index, &extents[at[0]..at[1]]);
+                (grouped.shard, separators.windows(2).zip(indices).flat_map(split).collect())
+            }
+            _ => (self.shard.clone(), unflatten(&flatten(indices, shape), &self.extents())),
+        };
+        let steps = shard.iter().zip(parts).filter(|(iter, _)| iter.axis == axis);
         let mut coordinate = steps.fold(Expr::from(0), |sum, (iter, part)| sum + part * &iter.stride);
         if let Some(offset) = self.offset.get(&axis) {
             coordinate = coordinate + offset;
