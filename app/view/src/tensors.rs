@@ -1,0 +1,144 @@
+//! The tensors of a stage, and who allocated each.
+
+use crate::text::{bytes, join, line_of};
+use std::collections::BTreeSet;
+use std::fmt;
+use tirx_ir::{Expr, MemoryScope, Stmt, StmtKind, Tensor, TensorType, arith};
+use tirx_lowering::{Trace, dispatch};
+
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Tensors {
+    /// Allocations, then parameters, then views; each kind in the order of the program.
+    pub rows: Vec<TensorRow>,
+}
+
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct TensorRow {
+    pub tensor: Tensor,
+    pub role: Role,
+    /// `float32[64, 16]`.
+    pub ty: String,
+    /// None for a compact, row-major tensor.
+    pub layout: Option<String>,
+    /// The memory that it spans, padding included; for a local tensor, in one thread. None where that is symbolic.
+    pub bytes: Option<i64>,
+    /// The same in words, or as a formula.
+    pub size: String,
+    pub allocator: Allocator,
+    /// The line of the stage that defines it, from 1.
+    pub line: Option<usize>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Role {
+    Allocation,
+    Parameter,
+    /// Has no memory of its own: it looks at that of the named tensor or pointer.
+    View { of: String },
+    /// A one-element register, such as `x = 0` makes.
+    Scalar,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Allocator {
+    Caller,
+    Author { line: Option<usize> },
+    /// The variant that won for the tile op on a source line.
+    Variant { name: String, line: Option<usize> },
+    Pass { name: String },
+}
+
+impl fmt::Display for Allocator {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let on = |line: &Option<usize>| line.map(|line| format!(", line {line}")).unwrap_or_default();
+        f.pad(&match self {
+            Self::Caller => "the caller".into(),
+            Self::Author { line } => format!("the author{}", on(line)),
+            Self::Variant { name, line } => format!("variant {name}{}", on(line)),
+            Self::Pass { name } => format!("pass {name}"),
+        })
+    }
+}
+
+impl Tensors {
+    pub fn of_stage(trace: &Trace, stage: usize) -> Self {
+        let Some(module) = trace.stages.get(stage).and_then(|stage| stage.module.as_ref()) else { return Self::default() };
+        let mut rows = Vec::new();
+        for function in module.functions() {
+            let parameters = function.buffer_map.iter().map(|(_, tensor)| tensor);
+            rows.extend(parameters.map(|tensor| TensorRow::new(tensor, Role::Parameter, Allocator::Caller, None)));
+            let by_author = |tensor| TensorRow::new(tensor, Role::Allocation, Allocator::Author { line: None }, None);
+            rows.extend(function.root_alloc_buffers.iter().map(by_author));
+        }
+        let lines = (1..).zip(&trace.stages[stage].listing().lines);
+        let lines: std::collections::HashMap<_, _> =
+            lines.flat_map(|(number, line)| line.statements.iter().map(move |&id| (id, number))).collect();
+        for stmt in module.statements() {
+            for tensor in stmt.kind().defined_tensors() {
+                let line = if stage == 0 { line_of(trace, stmt) } else { lines.get(&stmt.id()).copied() };
+                rows.push(TensorRow::new(tensor, role(stmt, tensor), allocator(trace, stage, stmt), line));
+            }
+        }
+        rows.sort_by_key(|row| if let Role::View { .. } = row.role { Role::View { of: String::new() } } else { row.role.clone() });
+        Self { rows }
+    }
+
+    /// The sizes of a memory's allocations added up, with no padding between them. None where one is symbolic.
+    pub fn allocated_bytes(&self, keep: impl Fn(MemoryScope) -> bool) -> Option<i64> {
+        let mut owned = self.rows.iter().filter(|row| matches!(row.role, Role::Allocation | Role::Scalar) && keep(row.tensor.scope));
+        owned.try_fold(0_i64, |sum, row| sum.checked_add(row.bytes?))
+    }
+}
+
+impl TensorRow {
+    fn new(tensor: &Tensor, role: Role, allocator: Allocator, line: Option<usize>) -> Self {
+        let wide = |expr: &Expr| expr.cast(tirx_ir::DType::I64);
+        let compact = tensor.strides.is_empty() && (tensor.layout.is_none() || tensor.has_default_layout());
+        // A large tensor's element count overflows the 32 bits of its shape.
+        let elements = match tensor.constant_shape() {
+            Some(_) if compact => Expr::product(&tensor.shape.iter().map(wide).collect::<Vec<_>>()),
+            _ => arith::simplify(&tensor.storage_elements()),
+        };
+        let width = tensor.dtype.bytes() as i64;
+        let size = elements.as_int().and_then(|elements| elements.checked_mul(width));
+        let layout = match &tensor.layout {
+            _ if compact => None,
+            Some(layout) if !tensor.has_default_layout() => Some(layout.to_string()),
+            _ => Some(format!("strides ({})", join(&tensor.strides, ", "))),
+        };
+        let text = size.map_or_else(|| format!("{} B", arith::simplify(&(elements * width))), bytes);
+        Self { tensor: tensor.clone(), role, ty: type_text(tensor), layout, bytes: size, size: text, allocator, line }
+    }
+}
+
+pub(crate) fn type_text(ty: &TensorType) -> String {
+    format!("{}[{}]", ty.dtype, join(&ty.shape, ", "))
+}
+
+fn role(definition: &Stmt, tensor: &Tensor) -> Role {
+    match definition.kind() {
+        StmtKind::Decl { data, .. } => {
+            let mut base = None;
+            data.walk(&mut |node| base = base.take().or_else(|| node.tensor().map(|tensor| tensor.name().to_owned())));
+            Role::View { of: base.unwrap_or_else(|| data.to_string()) }
+        }
+        _ if tensor.is_scalar_variable() => Role::Scalar,
+        _ => Role::Allocation,
+    }
+}
+
+fn allocator(trace: &Trace, stage: usize, definition: &Stmt) -> Allocator {
+    let defining = trace.defining_stage(definition, stage);
+    if defining == 0 {
+        return Allocator::Author { line: line_of(trace, definition) };
+    }
+    let name = &trace.stages[defining].name;
+    let by_variant = || {
+        let origins = trace.follow(&BTreeSet::from([definition.id()]), stage, 0);
+        let decision = origins.into_iter().find_map(|origin| trace.decision(origin))?;
+        Some(Allocator::Variant { name: decision.winner()?.variant.clone(), line: line_of(trace, &decision.stmt) })
+    };
+    (name == dispatch::PASS_NAME).then(by_variant).flatten().unwrap_or_else(|| Allocator::Pass { name: name.clone() })
+}
