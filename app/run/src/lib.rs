@@ -1,1 +1,23 @@
-//! Runs a lowering stage on the simulator or a GPU, and judges the result.
+//! Runs a stage of a [`Trace`](tirx_lowering::Trace) on the simulator or a GPU, and judges the result.
+//!
+//! [`run`] blocks: call it off the UI thread, and watch or stop it through a [`Control`]. This crate knows nothing of
+//! the window or of the command line's output.
+
+mod arguments;
+mod compare;
+mod control;
+mod error;
+pub mod gpu;
+pub mod npy;
+pub mod nvrtc;
+pub mod python;
+mod report;
+mod session;
+mod simulate;
+
+pub use arguments::{evaluate_with, parse_setting};
+pub use compare::{Comparison, Mismatch, Reference, Tolerance};
+pub use control::{Control, Phase, Progress};
+pub use error::Error;
+pub use report::{Report, Timing};
+pub use session::{Backend, Request, Session, run};

@@ -1,0 +1,152 @@
+//! A value for each parameter of a kernel.
+
+mod placement;
+mod seeded;
+mod settings;
+
+pub use settings::parse_setting;
+
+use crate::{Error, Request, npy};
+use placement::Placement;
+use std::collections::BTreeMap;
+use tirx_ir::{Array, Diagnostic, Expr, Function, Number, Parameter, ScalarType, Tensor};
+
+/// A run holds several copies of each tensor.
+const MOST_BYTES: usize = 4 << 30;
+
+pub(crate) struct Arguments {
+    /// In the kernel's order, by logical index.
+    pub tensors: Vec<(String, Array)>,
+    /// Symbolic sizes and scalar parameters.
+    pub settings: BTreeMap<String, Number>,
+    placements: Vec<Placement>,
+}
+
+impl Arguments {
+    /// `suggested` gives what neither `given` nor the shapes of the request's arrays do.
+    pub fn new(
+        kernel: &Function,
+        given: &BTreeMap<String, String>,
+        suggested: &BTreeMap<String, String>,
+        request: &Request,
+    ) -> Result<Self, Error> {
+        let tensors = tensor_parameters(kernel);
+        for name in request.inputs.keys().chain(request.expected.keys()) {
+            if !tensors.iter().any(|tensor| tensor.name() == name) {
+                let names: Vec<_> = tensors.iter().map(Tensor::name).collect();
+                let message = format!("`{}` has no tensor parameter `{name}`", kernel.name);
+                return Err(Error::usage(message, format!("its tensors are {}", names.join(", "))));
+            }
+        }
+        let settings = settings::resolve(kernel, given, suggested, request)?;
+        let mut arguments = Self { tensors: Vec::new(), settings, placements: Vec::new() };
+        let mut total_bytes = 0_usize;
+        for (position, tensor) in tensors.iter().enumerate() {
+            if arguments.tensors.iter().any(|(name, _)| name == tensor.name()) {
+                let error = Diagnostic::error(format!("two tensor parameters are named `{}`", tensor.name()));
+                return Err(Error::refused(error.help("inputs and outputs go by name, so rename one")));
+            }
+            let shape = shape_of(tensor, &arguments.settings)?;
+            let placement = Placement::of(tensor, &shape, &arguments.settings)?;
+            total_bytes = total_bytes.saturating_add(placement.elements().saturating_mul(tensor.dtype.scalar.bytes()));
+            if total_bytes > MOST_BYTES {
+                let message = format!("with `{}`, the tensors take more than {} GiB", tensor.name(), MOST_BYTES >> 30);
+                return Err(Error::usage(message, "run a smaller size"));
+            }
+            if let Some(expected) = request.expected.get(tensor.name()) {
+                check_shape(tensor, &shape, expected, "the expected array")?;
+            }
+            let array = match request.inputs.get(tensor.name()) {
+                Some(input) => check_shape(tensor, &shape, input, "the input").and_then(|()| convert(tensor, input))?,
+                None => seeded::array(tensor.dtype.scalar, shape, request.seed, position),
+            };
+            arguments.tensors.push((tensor.name().to_owned(), array));
+            arguments.placements.push(placement);
+        }
+        Ok(arguments)
+    }
+
+    /// The memory behind each tensor.
+    pub fn memories(&self) -> Vec<Array> {
+        self.tensors.iter().zip(&self.placements).map(|((_, array), placement)| placement.store(array)).collect()
+    }
+
+    /// The tensors that those memories hold after a run.
+    pub fn outputs(&self, memories: impl IntoIterator<Item = Vec<u8>>) -> Vec<Array> {
+        let each = self.tensors.iter().zip(&self.placements).zip(memories);
+        each.map(|(((_, like), placement), memory)| placement.load(like, memory)).collect()
+    }
+}
+
+/// The value of an expression, where `leaf` knows all its variables and loads.
+pub(crate) fn evaluate(expr: &Expr, leaf: &impl Fn(&Expr) -> Option<Number>) -> Option<Number> {
+    fn fold(expr: &Expr, leaf: &impl Fn(&Expr) -> Option<Number>) -> Expr {
+        match leaf(expr) {
+            Some(value) => Expr::number(value, expr.dtype()),
+            None => expr.map_operands(&mut |operand| fold(operand, leaf)),
+        }
+    }
+    fold(expr, leaf).as_number()
+}
+
+/// The value of an integer expression, where the settings name all its variables.
+pub fn evaluate_with(expr: &Expr, settings: &BTreeMap<String, Number>) -> Option<i64> {
+    match evaluate(expr, &|leaf| settings.get(leaf.as_var()?.name()).copied())? {
+        Number::Int(value) => value.try_into().ok(),
+        Number::Float(_) => None,
+    }
+}
+
+fn tensor_parameters(kernel: &Function) -> Vec<Tensor> {
+    let tensor = |parameter| if let Parameter::Tensor(tensor) = parameter { Some(tensor) } else { None };
+    kernel.parameters().into_iter().filter_map(tensor).collect()
+}
+
+/// The lanes of a vector type are one more dimension. A layout with padding has no shape but that of its memory.
+fn shape_of(tensor: &Tensor, settings: &BTreeMap<String, Number>) -> Result<Vec<usize>, Error> {
+    if matches!(tensor.dtype.scalar, ScalarType::Void | ScalarType::Handle) {
+        return Err(Error::refused(Diagnostic::error(format!(
+            "no input can be made for `{}`, a tensor of {}",
+            tensor.name(),
+            tensor.dtype
+        ))));
+    }
+    let lanes = tensor.dtype.is_vector().then_some(Ok(tensor.dtype.lanes.into()));
+    let memory = [tensor.storage_elements()];
+    let is_padded =
+        tensor.layout.is_some() && evaluate_with(&memory[0], settings) > evaluate_with(&tensor.elements(), settings);
+    let extents = if is_padded { &memory[..] } else { &tensor.shape };
+    extents.iter().map(|extent| size(tensor, extent, settings)).chain(lanes).collect()
+}
+
+fn size(tensor: &Tensor, expr: &Expr, settings: &BTreeMap<String, Number>) -> Result<usize, Error> {
+    evaluate_with(expr, settings).and_then(|value| value.try_into().ok()).ok_or_else(|| {
+        let message = format!("in the type of `{}`, `{expr}` is negative or has no value", tensor.name());
+        Error::usage(message, "change the sizes with `--set NAME=VALUE`")
+    })
+}
+
+fn check_shape(tensor: &Tensor, shape: &[usize], array: &Array, role: &str) -> Result<(), Error> {
+    if array.shape == shape {
+        return Ok(());
+    }
+    let message = format!("`{}` has shape {shape:?}, but {role} has shape {:?}", tensor.name(), array.shape);
+    Err(Error::usage(message, "give an array of the tensor's shape"))
+}
+
+/// Only a type that NumPy lacks is converted to: any other difference is more likely a mistake.
+fn convert(tensor: &Tensor, input: &Array) -> Result<Array, Error> {
+    let dtype = tensor.dtype.scalar;
+    let in_numpy = npy::kind(dtype).is_some();
+    if input.dtype == dtype {
+        Ok(input.clone())
+    } else if !in_numpy && input.dtype.is_float() {
+        Ok(Array::from_fn(dtype, input.shape.clone(), |at| input.get(at)))
+    } else {
+        let message = format!("`{}` holds {dtype}, but the input holds {}", tensor.name(), input.dtype);
+        Err(Error::usage(
+            message,
+            format!("convert it with `.astype(\"{}\")`", if in_numpy { dtype } else { ScalarType::F32 }),
+        ))
+    }
+}

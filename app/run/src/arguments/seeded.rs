@@ -1,0 +1,56 @@
+//! Inputs made from a seed. The generator is written out because its values must never change with a library's version.
+
+use tirx_ir::{Array, Number, ScalarType};
+
+/// Floats in [0.5, 1.5), integers in [0, 8). Each parameter, by its position, has a stream of its own.
+pub(super) fn array(dtype: ScalarType, shape: Vec<usize>, seed: u64, position: usize) -> Array {
+    let stream = mix(mix(seed) ^ position as u64);
+    let mut drawn = 0_u64;
+    let mut draw = || {
+        drawn += 1;
+        mix(stream.wrapping_add(drawn.wrapping_mul(GOLDEN_RATIO)))
+    };
+    Array::from_fn(dtype, shape, |_| match dtype {
+        ScalarType::Bool => Number::Int((draw() >> 63).into()),
+        _ if dtype.is_float() => loop {
+            let value = dtype.convert(Number::Float(0.5 + (draw() >> 12) as f64 / (1_u64 << 52) as f64));
+            // A narrow type may round up to the bound.
+            if value.as_f64() < 1.5 {
+                break value;
+            }
+        },
+        _ => Number::Int((draw() >> 61).into()),
+    })
+}
+
+const GOLDEN_RATIO: u64 = 0x9e37_79b9_7f4a_7c15;
+
+/// SplitMix64's output function.
+fn mix(state: u64) -> u64 {
+    let bits = state.wrapping_add(GOLDEN_RATIO);
+    let bits = (bits ^ (bits >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+    let bits = (bits ^ (bits >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
+    bits ^ (bits >> 31)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn values_stay_in_range_after_rounding() {
+        for dtype in ScalarType::all().filter(|dtype| dtype.is_float() || dtype.is_integer()) {
+            let range = if dtype.is_float() { 0.5..1.5 } else { 0.0..8.0 };
+            let values = array(dtype, vec![2000], 0, 0);
+            assert!((0..2000).all(|at| range.contains(&values.get(at).as_f64())), "{dtype}");
+        }
+    }
+
+    #[test]
+    fn a_seed_always_gives_the_same_values() {
+        let bytes = |seed, position| array(ScalarType::U8, vec![8], seed, position).bytes;
+        assert_eq!(bytes(0, 0), [7, 2, 7, 5, 2, 6, 1, 1]);
+        assert_ne!(bytes(0, 1), bytes(0, 0));
+        assert_ne!(bytes(1, 0), bytes(0, 1));
+    }
+}

@@ -1,0 +1,57 @@
+//! NVRTC's log, as errors at the user's own lines.
+
+use crate::Error;
+use std::ffi::CStr;
+use tirx_ir::Diagnostic;
+use tirx_lowering::cuda::CudaProgram;
+
+pub(super) const FILE_NAME: &CStr = c"kernel.cu";
+const MOST_ERRORS: usize = 10;
+
+pub(super) fn explain(log: &str, program: &CudaProgram) -> Error {
+    if let Some(line) = log.lines().find(|line| line.contains("open source file") || line.contains("failed to open")) {
+        let help = format!("install CUDA's headers with `{}`", super::INSTALL);
+        return Error::unavailable(format!("NVRTC lacks a file: {}", line.trim()), help);
+    }
+    let mut errors: Vec<_> =
+        log.lines().filter_map(error_in).take(MOST_ERRORS).map(|error| place(error, program)).collect();
+    if errors.is_empty() {
+        errors.push(Diagnostic::error(format!("NVRTC: {}", log.trim())));
+    }
+    Error::Refused(errors)
+}
+
+/// The message, and its line in the CUDA source. The assembler's errors, and those in headers, have no such line.
+fn error_in(line: &str) -> Option<(&str, Option<usize>)> {
+    let (place, message) = line.split_once("error").filter(|_| !line.starts_with(' '))?;
+    let number = || place.strip_prefix(FILE_NAME.to_str().ok()?)?.strip_prefix('(')?.split_once(')')?.0.parse().ok();
+    Some((message.split_once(':')?.1.trim(), number()))
+}
+
+fn place((message, number): (&str, Option<usize>), program: &CudaProgram) -> Diagnostic {
+    let error = Diagnostic::error(format!("NVRTC: {message}"));
+    let Some((number, line)) =
+        number.and_then(|number| Some((number, program.listing.lines.get(number.checked_sub(1)?)?)))
+    else {
+        return error.help("`compile --emit cuda` prints what was compiled");
+    };
+    let span =
+        program.module.statements().filter(|stmt| line.statements.contains(&stmt.id())).find_map(|stmt| stmt.span());
+    error.at_stmt(span).help(format!("line {number} of the CUDA source is `{}`", line.text.trim()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn errors_are_picked_out_with_their_lines() {
+        let log = "kernel.cu(3): warning #177-D: variable \"i\" was declared but never referenced\n\
+                   kernel.cu(12): error: identifier \"f\" is undefined\n    error = a ? b : f();\n\
+                   ptxas error   : Entry function 'k' uses too much shared data\n\
+                   1 error detected in the compilation of \"kernel.cu\".";
+        let expected =
+            [("identifier \"f\" is undefined", Some(12)), ("Entry function 'k' uses too much shared data", None)];
+        assert_eq!(log.lines().filter_map(error_in).collect::<Vec<_>>(), expected);
+    }
+}
