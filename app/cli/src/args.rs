@@ -1,0 +1,191 @@
+//! The commands and their flags.
+
+use clap::{Args, Parser, Subcommand, ValueEnum};
+use std::path::PathBuf;
+use std::time::Duration;
+use tirx_lowering::Arch;
+
+const AFTER_HELP: &str = "With no command, opens the window. FILE is a kernel (.py), or `-` for standard input.\n\
+    Exit status: 0 fine; 1 the kernel is refused, wrong or hazardous; 2 bad usage, or something missing on this machine.";
+
+#[derive(Parser)]
+#[command(name = "tirx-explorer", version, about, after_help = AFTER_HELP)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Option<Command>,
+    #[command(flatten)]
+    pub window: WindowArgs,
+    #[command(flatten)]
+    pub common: Common,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// List the lowering stages
+    Stages { file: PathBuf },
+    /// Print one stage
+    Show {
+        file: PathBuf,
+        /// An index, a pass's name, `source` or `cuda` [default: the last IR stage]
+        #[arg(long)]
+        stage: Option<String>,
+    },
+    /// Explain the scope tree, the threads of each op, dispatch decisions and tensors
+    Explain {
+        file: PathBuf,
+        /// Explain the statement on this source line
+        #[arg(long, value_name = "N")]
+        line: Option<usize>,
+    },
+    /// Run a stage, and compare its outputs with the source's
+    Run(RunArgs),
+    /// Run every stage on the simulator, and name the first that changes the result
+    Check {
+        #[arg(required = true, value_name = "FILE")]
+        files: Vec<PathBuf>,
+        /// The seed of the inputs
+        #[arg(long, default_value_t = 0, value_name = "N")]
+        seed: u64,
+    },
+    /// Print device code; needs no GPU
+    Compile {
+        file: PathBuf,
+        /// Finish this stage with only the passes that CUDA needs [default: the last IR stage]
+        #[arg(long)]
+        stage: Option<String>,
+        #[arg(long, default_value = "cuda")]
+        emit: Emit,
+    },
+    /// Draw the window into a PNG file; needs no display
+    Screenshot(ScreenshotArgs),
+    /// Say what was found (driver, NVRTC, Python, TVM), and how to get the rest
+    Doctor,
+    #[command(hide = true)]
+    Capture {
+        #[arg(allow_hyphen_values = true)]
+        _rest: Vec<String>,
+    },
+    #[command(hide = true)]
+    Worker,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Common options")]
+pub struct Common {
+    /// Print the result as JSON
+    #[arg(long, global = true)]
+    pub json: bool,
+    /// The GPU architecture to lower for
+    #[arg(long, global = true, default_value_t)]
+    pub arch: Arch,
+    /// Which kernel of the file
+    #[arg(long, global = true, value_name = "NAME")]
+    pub kernel: Option<String>,
+    /// A symbolic size, or a scalar or constexpr parameter; may be repeated
+    #[arg(long = "set", global = true, value_name = "NAME=VALUE", value_parser = named::<String>)]
+    pub settings: Vec<(String, String)>,
+    /// What lowers the kernel
+    #[arg(long, global = true, default_value = "native")]
+    pub engine: Engine,
+    /// A Python whose environment holds NVIDIA's NVRTC wheels
+    #[arg(long, global = true, value_name = "PATH")]
+    pub python: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub struct RunArgs {
+    pub file: PathBuf,
+    /// An index, a pass's name, `source` or `cuda` [default: the last IR stage]
+    #[arg(long)]
+    pub stage: Option<String>,
+    /// Where to run [default: a GPU if there is one]
+    #[arg(long)]
+    pub on: Option<On>,
+    /// Fill a tensor from a file, in place of seeded values; may be repeated
+    #[arg(long = "input", value_name = "NAME=FILE.npy", value_parser = named::<PathBuf>)]
+    pub inputs: Vec<(String, PathBuf)>,
+    /// Compare a tensor with a file afterwards; may be repeated
+    #[arg(long = "expect", value_name = "NAME=FILE.npy", value_parser = named::<PathBuf>)]
+    pub expected: Vec<(String, PathBuf)>,
+    /// Write each tensor parameter to DIR/NAME.npy afterwards
+    #[arg(long, value_name = "DIR")]
+    pub output: Option<PathBuf>,
+    /// The seed of the inputs
+    #[arg(long, default_value_t = 0, value_name = "N")]
+    pub seed: u64,
+    /// Stop a run on the GPU after this long [default: 30]
+    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+    pub time_limit: Option<Duration>,
+}
+
+#[derive(Args)]
+pub struct WindowArgs {
+    /// The kernel to open [default: the gallery of samples]
+    pub file: Option<PathBuf>,
+    /// The stage to show
+    #[arg(long)]
+    pub stage: Option<String>,
+    /// The source line to select
+    #[arg(long, value_name = "N")]
+    pub line: Option<usize>,
+    #[arg(long)]
+    pub theme: Option<Theme>,
+}
+
+impl WindowArgs {
+    pub fn is_given(&self) -> bool {
+        self.file.is_some() || self.stage.is_some() || self.line.is_some() || self.theme.is_some()
+    }
+}
+
+#[derive(Args)]
+pub struct ScreenshotArgs {
+    #[command(flatten)]
+    pub window: WindowArgs,
+    /// The file to write
+    #[arg(short, long, value_name = "OUT.png")]
+    pub output: PathBuf,
+    /// In pixels
+    #[arg(long, value_name = "WIDTHxHEIGHT", default_value = "1280x720", value_parser = size)]
+    pub size: [u32; 2],
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum Engine {
+    Native,
+    Tvm,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum On {
+    Sim,
+    Gpu,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum Emit {
+    Cuda,
+    Ptx,
+    Sass,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Theme {
+    Light,
+    Dark,
+}
+
+fn named<T: From<String>>(text: &str) -> Result<(String, T), &'static str> {
+    let parts = text.split_once('=').filter(|(name, value)| !name.trim().is_empty() && !value.is_empty());
+    parts.map(|(name, value)| (name.trim().to_owned(), value.to_owned().into())).ok_or("write a name, `=` and a value")
+}
+
+fn seconds(text: &str) -> Result<Duration, &'static str> {
+    let limit = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+    limit.filter(|limit| !limit.is_zero()).ok_or("write a positive number")
+}
+
+fn size(text: &str) -> Result<[u32; 2], &'static str> {
+    let parse = |(width, height): (&str, &str)| Some([width.parse().ok()?, height.parse().ok()?]);
+    text.split_once('x').and_then(parse).ok_or("write it as 1280x720")
+}

@@ -1,0 +1,7 @@
+//! The commands, but for `explain`.
+
+pub mod check;
+pub mod doctor;
+pub mod listing;
+pub mod run;
+pub mod window;

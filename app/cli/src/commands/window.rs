@@ -1,0 +1,70 @@
+//! The window, and `screenshot`.
+
+pub use implementation::{open, screenshot};
+
+#[cfg(feature = "gui")]
+mod implementation {
+    use crate::args::{Common, ScreenshotArgs, Theme, WindowArgs};
+    use crate::load;
+    use crate::output::{self, Status, Stop};
+    use tirx_gui::Start;
+    use tirx_ir::Source;
+
+    pub fn open(args: &WindowArgs, common: &Common) -> Result<Status, Stop> {
+        tirx_gui::open_window(start(args, common)?).map_err(stop)?;
+        Ok(Status::Fine)
+    }
+
+    /// A picture of a refused kernel is as good as any, so the status is 0 once it is written.
+    pub fn screenshot(args: &ScreenshotArgs, common: &Common) -> Result<Status, Stop> {
+        let start = start(&args.window, common)?;
+        if let Some(source) = &start.source {
+            let trace = tirx_lowering::lower(Source::new(source.name(), source.text()), &start.options);
+            load::check_usage(&trace)?;
+        }
+        let png = tirx_gui::screenshot(start, args.size).map_err(stop)?;
+        std::fs::write(&args.output, png).map_err(|error| {
+            Stop::usage(format!("cannot write {}: {error}", args.output.display()), "choose another place")
+        })?;
+        if common.json {
+            let [width, height] = args.size;
+            output::print_json(
+                &serde_json::json!({"file": args.output.to_string_lossy(), "width": width, "height": height}),
+            )?;
+        }
+        Ok(Status::Fine)
+    }
+
+    fn start(args: &WindowArgs, common: &Common) -> Result<Start, Stop> {
+        Ok(Start {
+            options: load::options(common)?,
+            source: args.file.as_deref().map(load::source).transpose()?,
+            path: args.file.clone().filter(|path| !load::is_stdin(path)),
+            stage: args.stage.clone(),
+            line: args.line,
+            python: common.python.clone(),
+            theme: args.theme.map(|theme| match theme {
+                Theme::Light => tirx_gui::Theme::Light,
+                Theme::Dark => tirx_gui::Theme::Dark,
+            }),
+        })
+    }
+
+    fn stop(error: tirx_gui::Error) -> Stop {
+        Stop { status: Status::Usage, errors: vec![tirx_ir::Diagnostic::error(error.to_string())], source: None }
+    }
+}
+
+#[cfg(not(feature = "gui"))]
+mod implementation {
+    use crate::args::{Common, ScreenshotArgs, WindowArgs};
+    use crate::output::{Status, Stop};
+
+    pub fn open(_: &WindowArgs, _: &Common) -> Result<Status, Stop> {
+        Err(Stop::usage("this build has no window", "build with the `gui` feature; `--help` lists the other commands"))
+    }
+
+    pub fn screenshot(args: &ScreenshotArgs, common: &Common) -> Result<Status, Stop> {
+        open(&args.window, common)
+    }
+}

@@ -1,1 +1,0 @@
-//! Explore, lower and run TIRx GPU kernels.

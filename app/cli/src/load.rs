@@ -1,0 +1,150 @@
+//! From a file and the common flags to a trace.
+
+use crate::args::{Common, Engine};
+use crate::output::{self, Status, Stop};
+use std::collections::BTreeMap;
+use std::io::Read;
+use std::path::Path;
+use tirx_ir::{Number, Parameter, Source, Var};
+use tirx_lowering::{Failure, Options, Trace};
+
+const LONGEST_FILE: u64 = 64 << 20;
+
+pub fn is_stdin(path: &Path) -> bool {
+    path == Path::new("-")
+}
+
+pub fn source(path: &Path) -> Result<Source, Stop> {
+    const KERNELS_ONLY: &str = "give a TVMScript kernel, a `.py` file";
+    match path.extension().and_then(|extension| extension.to_str()) {
+        Some("json") => return Err(Stop::not_available("opening a saved trace", KERNELS_ONLY)),
+        Some("mlir") => return Err(Stop::not_available("opening MLIR", KERNELS_ONLY)),
+        _ => {}
+    }
+    let name = if is_stdin(path) { "<stdin>".into() } else { path.display().to_string() };
+    let cannot = |why: &dyn std::fmt::Display| Stop::usage(format!("cannot read {name}: {why}"), KERNELS_ONLY);
+    let reader: Box<dyn Read> = if is_stdin(path) {
+        Box::new(std::io::stdin())
+    } else {
+        Box::new(std::fs::File::open(path).map_err(|error| cannot(&error))?)
+    };
+    let mut bytes = Vec::new();
+    if reader.take(LONGEST_FILE).read_to_end(&mut bytes).map_err(|error| cannot(&error))? as u64 == LONGEST_FILE {
+        return Err(cannot(&format!("it is longer than {} MiB", LONGEST_FILE >> 20)));
+    }
+    let text = String::from_utf8(bytes).map_err(|_| cannot(&"it is not UTF-8 text"))?;
+    Ok(Source::new(name, &text))
+}
+
+pub fn options(common: &Common) -> Result<Options, Stop> {
+    if common.engine == Engine::Tvm {
+        return Err(Stop::not_available("the TVM engine", "leave out `--engine`: the native one needs no TVM"));
+    }
+    if let Some(python) = common.python.as_ref().filter(|python| python.components().count() > 1 && !python.is_file()) {
+        return Err(Stop::usage(
+            format!("there is no program {}", python.display()),
+            "give `--python` an interpreter's path",
+        ));
+    }
+    Ok(Options {
+        arch: common.arch,
+        kernel: common.kernel.clone(),
+        settings: common.settings.iter().cloned().collect(),
+    })
+}
+
+/// Lowers a file as far as it goes. Only bad usage stops this.
+pub fn trace(path: &Path, common: &Common) -> Result<Trace, Stop> {
+    let trace = trace_with_spare_settings(path, common)?;
+    check_usage(&trace).map(|()| trace)
+}
+
+/// Whether `--kernel` and `--set` suit the file.
+pub fn check_usage(trace: &Trace) -> Result<(), Stop> {
+    check_kernel(trace)?;
+    settings(trace)?;
+    trace.unknown_settings.iter().try_for_each(|name| check_setting_is_known(trace, name))
+}
+
+pub fn trace_with_spare_settings(path: &Path, common: &Common) -> Result<Trace, Stop> {
+    let options = options(common)?;
+    let trace = tirx_lowering::lower(source(path)?, &options);
+    check_kernel(&trace)?;
+    if let Some(arch) = trace.suggested_arch.filter(|&arch| arch != options.arch && options.arch == Default::default())
+    {
+        output::note(&format!("lowering for {}; the file's ARCH suggests `--arch {arch}`", options.arch));
+    }
+    Ok(trace)
+}
+
+fn check_kernel(trace: &Trace) -> Result<(), Stop> {
+    match &trace.options.kernel {
+        Some(name) if trace.kernel.is_none() && !trace.kernels.is_empty() && !trace.kernels.contains(name) => {
+            Err(Stop::usage(
+                format!("{} has no kernel `{name}`", trace.source.name()),
+                format!("its kernels are {}", trace.kernels.join(", ")),
+            ))
+        }
+        _ => Ok(()),
+    }
+}
+
+pub fn check_setting_is_known(trace: &Trace, name: &String) -> Result<(), Stop> {
+    // The name may be in the part that could not be read.
+    let is_read = trace.failure.as_ref().is_none_or(|failure| failure.stage != Failure::PARSE);
+    if !is_read || !trace.unknown_settings.contains(name) {
+        return Ok(());
+    }
+    let names: Vec<_> = run_time_vars(trace).iter().map(|var| var.name().to_owned()).collect();
+    let help = if names.is_empty() {
+        "it has no symbolic size or scalar parameter; `--set` also takes `T.constexpr` parameters".into()
+    } else {
+        format!("`--set` takes {}, and any `T.constexpr` parameter", names.join(", "))
+    };
+    Err(Stop::usage(format!("the kernel has nothing named `{name}` to set"), help))
+}
+
+/// The values that `--set` gives to symbolic sizes and scalar parameters.
+pub fn settings(trace: &Trace) -> Result<BTreeMap<String, Number>, Stop> {
+    let value = |var: &Var| {
+        let parsed = tirx_run::parse_setting(var, trace.options.settings.get(var.name())?);
+        Some(parsed.map(|value| (var.name().to_owned(), value)).map_err(|error| Stop::of_run(&error, trace)))
+    };
+    run_time_vars(trace).iter().filter_map(value).collect()
+}
+
+fn run_time_vars(trace: &Trace) -> Vec<Var> {
+    let Some(entry) = trace.source_module().map(|module| module.entry()) else { return Vec::new() };
+    let scalar = |parameter| if let Parameter::Scalar(var) = parameter { Some(var) } else { None };
+    entry.symbolic_sizes().into_iter().chain(entry.parameters().into_iter().filter_map(scalar)).collect()
+}
+
+/// The stage that `--stage` names; by default the last IR stage. A stage that lowering did not reach gives its failure.
+pub fn stage(trace: &Trace, name: Option<&str>) -> Result<usize, Stop> {
+    let Some(name) = name else { return Stop::of_trace(trace).map_or(Ok(trace.last_ir_stage()), Err) };
+    if let Some(index) = trace.find_stage(name) {
+        return Ok(index);
+    }
+    let names: Vec<_> = trace.stages.iter().map(|stage| stage.name.as_str()).chain(trace.missing_stages()).collect();
+    let exists = name.parse().is_ok_and(|index: usize| index < names.len())
+        || names.iter().any(|known| known.eq_ignore_ascii_case(name));
+    Err(Stop::of_trace(trace).filter(|_| exists).unwrap_or_else(|| {
+        Stop::usage(
+            format!("there is no stage `{name}`"),
+            format!("give an index below {}, or one of {}", names.len(), names.join(", ")),
+        )
+    }))
+}
+
+/// Reports the warnings, then any failure.
+pub fn conclude(trace: &Trace) -> Result<Status, Stop> {
+    output::report(&trace.warnings, Some(&trace.source));
+    Stop::of_trace(trace).map_or(Ok(Status::Fine), Err)
+}
+
+/// The `error` field of every command's JSON.
+pub fn failure_json(trace: &Trace) -> serde_json::Value {
+    trace.failure.as_ref().map_or(serde_json::Value::Null, |failure| {
+        serde_json::json!({"stage": failure.stage, "gist": failure.errors.first().map(|error| &error.message)})
+    })
+}

@@ -1,0 +1,43 @@
+//! The command line. Results go to standard output, and everything else to standard error.
+
+mod args;
+mod commands;
+mod explain;
+mod load;
+mod output;
+
+use args::{Cli, Command};
+use clap::Parser;
+use output::{Status, Stop};
+use std::process::ExitCode;
+
+fn main() -> ExitCode {
+    let status = dispatch(Cli::parse()).unwrap_or_else(Stop::report);
+    ExitCode::from(status as u8)
+}
+
+fn dispatch(Cli { command, window, common }: Cli) -> Result<Status, Stop> {
+    let Some(command) = command else { return commands::window::open(&window, &common) };
+    if window.is_given() {
+        return Err(Stop::usage("the command comes first", "write `tirx-explorer COMMAND FILE [OPTIONS]`"));
+    }
+    match command {
+        Command::Stages { file } => commands::listing::stages(&file, &common),
+        Command::Show { file, stage } => commands::listing::show(&file, stage.as_deref(), &common),
+        Command::Explain { file, line } => explain::explain(&file, line, &common),
+        Command::Run(args) => commands::run::run(args, &common),
+        Command::Check { files, seed } => commands::check::check(&files, seed, &common),
+        Command::Compile { file, stage, emit } => commands::listing::compile(&file, stage.as_deref(), emit, &common),
+        Command::Screenshot(args) => commands::window::screenshot(&args, &common),
+        Command::Doctor => commands::doctor::doctor(&common),
+        Command::Capture { .. } => {
+            Err(Stop::not_available("saving a trace", "`explain --json` and `show` print its parts"))
+        }
+        Command::Worker => match tirx_run::gpu::serve() {
+            Ok(()) => Ok(Status::Fine),
+            Err(error) => {
+                Err(Stop::usage(format!("worker: {error}"), "`run --on gpu` starts it; it is not for direct use"))
+            }
+        },
+    }
+}

@@ -1,0 +1,132 @@
+//! Standard output, diagnostics and the exit status.
+
+use annotate_snippets::{Annotation, AnnotationKind, Group, Level, Renderer, Snippet};
+use serde_json::{Value, json};
+use std::io::{self, Write};
+use std::sync::Arc;
+use tirx_ir::{Diagnostic, Number, Source, Span};
+use tirx_lowering::Trace;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Status {
+    Fine = 0,
+    /// The kernel is refused, wrong or hazardous.
+    BadKernel = 1,
+    /// Bad usage, or something missing on this machine.
+    Usage = 2,
+}
+
+/// Why a command ends early.
+pub struct Stop {
+    pub status: Status,
+    pub errors: Vec<Diagnostic>,
+    pub source: Option<Arc<Source>>,
+}
+
+impl Stop {
+    pub fn usage(message: impl Into<String>, help: impl Into<String>) -> Self {
+        Self { status: Status::Usage, errors: vec![Diagnostic::error(message).help(help)], source: None }
+    }
+
+    pub fn not_available(what: &str, help: &str) -> Self {
+        Self::usage(format!("{what} is not available in this version"), help)
+    }
+
+    /// Where lowering failed, that failure.
+    pub fn of_trace(trace: &Trace) -> Option<Self> {
+        let errors = trace.failure.as_ref()?.errors.clone();
+        Some(Self { status: Status::BadKernel, errors, source: Some(trace.source.clone()) })
+    }
+
+    pub fn of_run(error: &tirx_run::Error, trace: &Trace) -> Self {
+        let is_usage = matches!(error, tirx_run::Error::Usage(_) | tirx_run::Error::Unavailable(_));
+        let status = if is_usage { Status::Usage } else { Status::BadKernel };
+        Self { status, errors: error.diagnostics(), source: Some(trace.source.clone()) }
+    }
+
+    pub fn report(self) -> Status {
+        report(&self.errors, self.source.as_deref());
+        self.status
+    }
+}
+
+/// A reader that has gone away is no error: the command ends with the status that it would have had.
+pub fn print(text: &str) -> Result<(), Stop> {
+    let mut stdout = io::stdout().lock();
+    match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
+            Err(Stop::usage(format!("cannot write the result: {error}"), "check where standard output goes"))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// On one line.
+pub fn print_json(value: &Value) -> Result<(), Stop> {
+    print(&format!("{value}\n"))
+}
+
+pub fn note(text: &str) {
+    render(Group::with_title(Level::NOTE.primary_title(text)));
+}
+
+pub fn report(diagnostics: &[Diagnostic], source: Option<&Source>) {
+    for diagnostic in diagnostics {
+        let level = if diagnostic.is_error() { Level::ERROR } else { Level::WARNING };
+        let (title, rest) = diagnostic.message.split_once('\n').unwrap_or((&diagnostic.message, ""));
+        let group = Group::with_title(level.primary_title(title))
+            .elements(source.and_then(|source| snippet(diagnostic, source)))
+            .elements((!rest.is_empty()).then(|| Level::NOTE.message(rest)))
+            .elements(diagnostic.help.iter().map(|help| Level::HELP.message(help)));
+        render(group);
+    }
+}
+
+fn snippet<'a>(diagnostic: &'a Diagnostic, source: &'a Source) -> Option<Snippet<'a, Annotation<'a>>> {
+    let text = source.text();
+    let range = |span: Span| {
+        let (start, end) = (text.floor_char_boundary(span.start as usize), text.floor_char_boundary(span.end as usize));
+        // A statement with a body is marked by its opening line.
+        start..text[start..end.max(start)].find('\n').map_or(end.max(start), |length| start + length)
+    };
+    let primary = diagnostic.span.map(|span| AnnotationKind::Primary.span(range(span)));
+    let others = diagnostic.labels.iter().map(|(span, role)| AnnotationKind::Context.span(range(*span)).label(role));
+    let annotations: Vec<_> = primary.into_iter().chain(others).collect();
+    (!annotations.is_empty()).then(|| Snippet::source(text).path(source.name()).annotations(annotations))
+}
+
+fn render(group: Group<'_>) {
+    let _ = writeln!(anstream::stderr(), "{}", Renderer::styled().render(&[group]));
+}
+
+pub fn diagnostics_json(diagnostics: &[Diagnostic], source: Option<&Source>) -> Value {
+    let place = |span: Option<Span>| Some(source?.place(span?.start));
+    let placed = |message: &str, span| json!({"message": message, "line": place(span).map(|at| at.line), "column": place(span).map(|at| at.column)});
+    let one = |diagnostic: &Diagnostic| {
+        let mut object = placed(&diagnostic.message, diagnostic.span);
+        object["help"] = json!(diagnostic.help);
+        object["related"] = diagnostic.labels.iter().map(|(span, role)| placed(role, Some(*span))).collect();
+        object
+    };
+    diagnostics.iter().map(one).collect()
+}
+
+/// JSON has no NaN or infinity, so those are strings.
+pub fn number_json(number: Number) -> Value {
+    match number {
+        Number::Int(value) => serde_json::Number::from_i128(value).map_or_else(|| json!(value as f64), Value::Number),
+        Number::Float(value) if value.is_finite() => json!(value),
+        Number::Float(value) => json!(value.to_string()),
+    }
+}
+
+/// Rows with their columns aligned.
+pub fn table(indent: &str, rows: &[Vec<String>]) -> String {
+    let width = |column: usize| rows.iter().filter_map(|row| row.get(column)).map(|cell| cell.chars().count()).max();
+    let widths: Vec<_> = (0..).map_while(width).collect();
+    let line = |row: &Vec<String>| {
+        let cells: Vec<_> = row.iter().zip(&widths).map(|(cell, width)| format!("{cell:width$}")).collect();
+        format!("{indent}{}\n", cells.join("  ").trim_end())
+    };
+    rows.iter().map(line).collect()
+}

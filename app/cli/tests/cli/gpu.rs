@@ -1,0 +1,108 @@
+//! The whole GPU path, worker process included, against the stand-in library in `mock_cuda.rs`.
+
+use crate::{COPY, Ran, SHIFT, check_with, program};
+use serde_json::json;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::LazyLock;
+
+static LIBRARIES: LazyLock<PathBuf> = LazyLock::new(|| {
+    let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("mock_cuda");
+    std::fs::create_dir_all(&folder).unwrap();
+    let mut rustc = Command::new(std::env::var_os("RUSTC").unwrap_or("rustc".into()));
+    rustc.args([
+        "--edition=2021",
+        "--crate-type=cdylib",
+        concat!(env!("CARGO_MANIFEST_DIR"), "/tests/cli/mock_cuda.rs"),
+        "-o",
+    ]);
+    assert!(rustc.arg(folder.join("libcuda.so")).status().unwrap().success());
+    std::fs::copy(folder.join("libcuda.so"), folder.join("libnvrtc.so")).unwrap();
+    folder
+});
+
+const SMALL: &str = "--set n=40 --set by=0.5";
+
+/// The run, and the driver's log.
+fn check(behaviour: &str, flags: &str, kernel: &str) -> (Ran, String) {
+    let log = tempfile::NamedTempFile::new().unwrap();
+    let mut command = program();
+    command.env("LD_LIBRARY_PATH", &*LIBRARIES).env("MOCK_CUDA", behaviour).env("MOCK_CUDA_LOG", log.path());
+    let ran = check_with(&mut command, &format!("run - {flags}"), kernel);
+    (ran, std::fs::read_to_string(log).unwrap())
+}
+
+#[test]
+fn a_kernel_that_works_in_place_is_timed_and_judged_on_fresh_inputs() {
+    let (ran, log) = check("", &format!("{SMALL} --json --stage cuda"), SHIFT);
+    let report = ran.prints(0, &[]).json();
+    let fields = [
+        &report["on"],
+        &report["stage"],
+        &report["verified"],
+        &report["gpu"]["median_seconds"],
+        &report["simulator_seconds"],
+    ];
+    assert_eq!(json!(fields), json!(["gpu", "cuda", true, 0.00025, null]));
+    assert!(
+        log.contains("--gpu-architecture=sm_90a")
+            && log.contains("grid [2, 1, 1] block [32, 1, 1] shared 0 attributes []"),
+        "{log}"
+    );
+    let launches: Vec<_> = log.lines().filter(|line| line.starts_with("launch")).collect();
+    assert!(
+        launches.len() == 25 && launches.iter().all(|launch| *launch == launches[0] && launch.contains("int 40")),
+        "{log}"
+    );
+}
+
+#[test]
+fn a_wrong_result_fails_even_at_the_source_stage() {
+    check("", "--on gpu --stage source", COPY)
+        .0
+        .prints(1, &["`source` on the GPU differs from the source on the simulator"]);
+}
+
+#[test]
+fn grids_clusters_and_dynamic_shared_memory_reach_the_driver_in_order() {
+    let kernel = r#"@T.prim_func
+def kernel(A: T.Buffer((1,), "float32")):
+    with T.attr({"tirx.device_entry": T.bool(True)}):
+        x, y, z = T.cta_id([4, 3, 2])
+        cx, cy, cz = T.cta_id_in_cluster([2, 1, 1])
+        tx, ty = T.thread_id([16, 2])
+        S = T.alloc_buffer((20000,), "float32", scope="shared.dyn")
+        S[ty * 16 + tx] = A[0]
+    with T.attr({"tirx.device_entry": T.bool(True)}):
+        T.cta_id([5])
+        T.thread_id([1])
+        A[0] = A[0]
+"#;
+    let (ran, log) = check("", "--on gpu", kernel);
+    let first = log.find("grid [4, 3, 2] block [16, 2, 1] shared 80000 attributes [[4, 2, 1, 1]]");
+    assert!(first.is_some() && first < log.find("grid [5, 1, 1]") && log.contains("attribute 8 = 80000"), "{ran}{log}");
+    check("ampere", "--on gpu", kernel).0.complains(2, &["clusters need sm_90"]);
+}
+
+#[test]
+fn the_architecture_follows_the_card() {
+    assert!(check("ampere", SMALL, SHIFT).1.contains("--gpu-architecture=sm_80"));
+    assert!(check("newer than nvrtc", SMALL, SHIFT).1.contains("--gpu-architecture=compute_90 "));
+}
+
+#[test]
+fn a_fault_a_crash_or_a_hang_costs_only_the_worker() {
+    check("fault", SMALL, SHIFT).0.complains(1, &["running the kernel failed", "700", "simulator"]);
+    check("crash", SMALL, SHIFT).0.complains(1, &["ended without an answer", "SIGABRT"]);
+    check("hang", &format!("{SMALL} --time-limit 0.2"), SHIFT).0.complains(1, &["did not answer within 200ms"]);
+}
+
+#[test]
+fn a_driver_without_a_card_leaves_the_simulator() {
+    check("no card", SMALL, SHIFT).0.prints(0, &["on the simulator"]).complains(0, &["offers no GPU"]);
+}
+
+#[test]
+fn a_compile_error_points_at_the_source_line() {
+    check("compile error", SMALL, SHIFT).0.complains(1, &["NVRTC: no shifting", "<stdin>:11:9", "of the CUDA source"]);
+}

@@ -1,0 +1,131 @@
+//! Stands in for libcuda and libnvrtc; `gpu.rs` builds it. "Compiling" returns the CUDA text, and every "kernel" adds
+//! its float argument to its first tensor. `MOCK_CUDA` chooses a misbehaviour, and calls go to `MOCK_CUDA_LOG`.
+
+#![allow(non_snake_case)]
+
+use std::ffi::{c_char, CStr, CString};
+use std::io::Write;
+use std::ptr::copy;
+use std::slice::from_raw_parts;
+use std::sync::Mutex;
+
+static TEXT: Mutex<String> = Mutex::new(String::new());
+
+fn is(behaviour: &str) -> bool {
+    std::env::var("MOCK_CUDA").is_ok_and(|value| value == behaviour)
+}
+
+fn log(line: String) {
+    let mut file = std::fs::File::options().append(true).open(std::env::var("MOCK_CUDA_LOG").unwrap()).unwrap();
+    writeln!(file, "{line}").unwrap();
+}
+
+unsafe fn string(text: *const c_char) -> String {
+    CStr::from_ptr(text).to_str().unwrap().to_owned()
+}
+
+fn compile_log() -> String {
+    let line = TEXT.lock().unwrap().lines().position(|line| line.contains("+ by")).unwrap_or(0) + 1;
+    format!("kernel.cu({line}): error: no shifting")
+}
+
+unsafe fn give(text: &str, to: *mut u8) {
+    copy(format!("{text}\0").as_ptr(), to, text.len() + 1);
+}
+
+#[repr(C)]
+pub struct Config {
+    grid: [u32; 3],
+    block: [u32; 3],
+    shared: u32,
+    stream: usize,
+    /// An id, padding, and a value of 64 bytes.
+    attributes: *const [u32; 18],
+    count: u32,
+}
+
+unsafe fn launch(config: &Config, parameters: &str, arguments: *const *const u8) {
+    if is("crash") {
+        std::process::abort();
+    }
+    while is("hang") {
+        std::thread::park();
+    }
+    let (mut tensor, mut addend, mut integers) = (None, 0.0, String::new());
+    for (at, parameter) in parameters.split(',').enumerate() {
+        let argument = *arguments.add(at);
+        if parameter.contains('*') {
+            tensor.get_or_insert(*argument.cast::<*mut f32>());
+        } else if parameter.contains("float") {
+            addend = *argument.cast::<f32>();
+        } else {
+            integers += &format!(" int {}", *argument.cast::<i32>());
+        }
+    }
+    let tensor = tensor.unwrap();
+    let attributes = (0..config.count as usize).map(|at| [0, 2, 3, 4].map(|word| (*config.attributes.add(at))[word]));
+    let (Config { grid, block, shared, .. }, attributes) = (config, attributes.collect::<Vec<_>>());
+    log(format!(
+        "launch grid {grid:?} block {block:?} shared {shared} attributes {attributes:?}{integers} on {}",
+        *tensor
+    ));
+    (0..*tensor.cast::<usize>().sub(1) / 4).for_each(|at| *tensor.add(at) += addend);
+    print!("a kernel's printf");
+    std::io::stdout().flush().unwrap();
+}
+
+macro_rules! export {
+    ($($name:ident($($argument:ident: $type:ty),*) $body:block $(=> $status:expr)?;)*) => {$(
+        #[no_mangle]
+        pub unsafe extern "C" fn $name($($argument: $type),*) -> i32 {
+            $body;
+            0 $(+ $status)?
+        }
+    )*};
+}
+
+export! {
+    cuInit() {} => if is("no card") { 100 } else { 0 };
+    cuGetErrorName(code: i32, to: *mut *mut c_char) { *to = CString::new(format!("error {code}")).unwrap().into_raw() };
+    cuGetErrorString(_code: i32, to: *mut *const c_char) { *to = c"as asked".as_ptr() };
+    cuDriverGetVersion(to: *mut i32) { *to = 12040 };
+    cuDeviceGet(to: *mut i32) { *to = 0 };
+    cuDeviceGetName(to: *mut u8) { give("Mock", to) };
+    cuDeviceGetAttribute(to: *mut i32, which: i32) {
+        let major = if is("ampere") { 8 } else if is("newer than nvrtc") { 12 } else { 9 };
+        *to = match which { 75 => major, 76 => 0, _ => 200_000 }
+    };
+    cuDevicePrimaryCtxRetain(to: *mut usize) { *to = 1 };
+    cuCtxSetCurrent() {};
+    cuModuleLoadData(to: *mut usize, image: *const c_char) { *to = 1; *TEXT.lock().unwrap() = string(image) };
+    cuModuleGetFunction(to: *mut *const String, _module: usize, name: *const c_char) {
+        let text = TEXT.lock().unwrap();
+        let parameters = text.split_once(&format!(" {}(", string(name))).unwrap().1.split_once(')').unwrap().0;
+        *to = Box::leak(Box::new(parameters.to_owned()))
+    };
+    cuFuncSetAttribute(_function: usize, which: i32, value: i32) { log(format!("attribute {which} = {value}")) };
+    // The length is kept just before the memory.
+    cuMemAlloc_v2(to: *mut *mut usize, bytes: usize) { *to = vec![bytes; bytes / 8 + 2].leak().as_mut_ptr().add(1) };
+    cuMemcpyHtoD_v2(to: *mut u8, from: *const u8, bytes: usize) { copy(from, to, bytes) };
+    cuMemcpyDtoH_v2(to: *mut u8, from: *const u8, bytes: usize) { copy(from, to, bytes) };
+    cuEventCreate(to: *mut usize) { *to = 1 };
+    cuEventRecord() {};
+    cuEventSynchronize() {} => if is("fault") { 700 } else { 0 };
+    cuEventElapsedTime(to: *mut f32) { *to = 0.25 };
+    cuLaunchKernelEx(config: &Config, function: &String, arguments: *const *const u8) { launch(config, function, arguments) };
+
+    nvrtcVersion(major: *mut i32, minor: *mut i32) { (*major, *minor) = (12, 4) };
+    nvrtcGetNumSupportedArchs(to: *mut i32) { *to = 2 };
+    nvrtcGetSupportedArchs(to: *mut [i32; 2]) { *to = [80, 90] };
+    nvrtcCreateProgram(to: *mut usize, text: *const c_char) { *to = 1; *TEXT.lock().unwrap() = string(text) };
+    nvrtcCompileProgram(_program: usize, count: i32, options: *const *const c_char) {
+        log(from_raw_parts(options, count as usize).iter().map(|option| string(*option) + " ").collect())
+    } => if is("compile error") { 6 } else { 0 };
+    nvrtcGetCUBINSize(_program: usize, to: *mut usize) { *to = TEXT.lock().unwrap().len() + 1 };
+    nvrtcGetCUBIN(_program: usize, to: *mut u8) { give(&TEXT.lock().unwrap(), to) };
+    nvrtcGetPTXSize(program: usize, to: *mut usize) { nvrtcGetCUBINSize(program, to) };
+    nvrtcGetPTX(program: usize, to: *mut u8) { nvrtcGetCUBIN(program, to) };
+    nvrtcGetProgramLogSize(_program: usize, to: *mut usize) { *to = compile_log().len() + 1 };
+    nvrtcGetProgramLog(_program: usize, to: *mut u8) { give(&compile_log(), to) };
+    nvrtcDestroyProgram() {};
+}

@@ -1,0 +1,136 @@
+//! `run` and `check` on the simulator.
+
+use crate::{COPY, Ran, SHIFT, check, check_with, program};
+use serde_json::json;
+use tirx_ir::{Array, Number, ScalarType};
+use tirx_run::npy;
+
+struct Folder(tempfile::TempDir);
+
+impl Folder {
+    fn new() -> Self {
+        Self(tempfile::tempdir().unwrap())
+    }
+
+    fn save(&self, name: &str, dtype: ScalarType, shape: &[usize], element: fn(usize) -> usize) {
+        let array = Array::from_fn(dtype, shape.to_vec(), |at| Number::Int(element(at) as i128));
+        npy::write(&self.0.path().join(name), &array).unwrap();
+    }
+
+    fn load(&self, name: &str) -> Array {
+        npy::read(&self.0.path().join(name)).unwrap()
+    }
+
+    fn run(&self, flags: &str, kernel: &str) -> Ran {
+        check_with(program().current_dir(&self.0), &format!("run - --on sim {flags}"), kernel)
+    }
+}
+
+#[test]
+fn with_no_gpu_the_last_stage_is_simulated_and_says_so() {
+    let parts = ["PASS", "on the simulator matches the source", "B: all 64 elements", "not a GPU time"];
+    check("run -", COPY).prints(0, &parts).complains(0, &["running on the simulator"]);
+    let report = check("run - --json --stage 1", COPY).json();
+    let fields = ["on", "stage", "passed", "hazards", "gpu"].map(|field| &report[field]);
+    assert_eq!(json!(fields), json!(["sim", "TilePrimitiveDispatch", true, [], null]));
+    check("run - --on gpu", COPY).complains(2, &["driver", "--on sim"]);
+    check("run - --on sim --stage cuda", COPY).complains(2, &["does not run CUDA"]);
+}
+
+#[test]
+fn the_source_alone_proves_nothing() {
+    check("run - --on sim --stage source", COPY).prints(0, &["RAN", "proves nothing"]);
+}
+
+#[test]
+fn files_go_in_and_come_out_and_the_first_wrong_element_is_named() {
+    let folder = Folder::new();
+    folder.save("a.npy", ScalarType::F32, &[2, 32], |at| at);
+    folder.save("right.npy", ScalarType::I64, &[2, 32], |at| 2 * at);
+    folder.save("wrong.npy", ScalarType::F64, &[2, 32], |at| 2 * at + usize::from(at > 40));
+    folder.run("--input A=a.npy --expect B=right.npy --output out", COPY).prints(0, &["and the expected values"]);
+    assert_eq!(
+        (folder.load("out/A.npy"), folder.load("out/B.npy").get(5)),
+        (folder.load("a.npy"), Number::Float(10.0))
+    );
+    folder
+        .run("--input A=a.npy --expect B=wrong.npy", COPY)
+        .prints(1, &["FAIL", "23 of 64", "B[1, 9] is 82.0, expected 83.0"]);
+}
+
+#[test]
+fn a_wrong_name_shape_or_type_is_named() {
+    let folder = Folder::new();
+    folder.save("flat.npy", ScalarType::F32, &[64], |at| at);
+    folder.save("double.npy", ScalarType::F64, &[2, 32], |at| at);
+    folder.run("--input C=flat.npy", COPY).complains(2, &["`C`", "A, B"]);
+    folder.run("--expect B=flat.npy", COPY).complains(2, &["[2, 32]", "[64]"]);
+    folder.run("--input A=double.npy", COPY).complains(2, &["holds float32", "holds float64"]);
+    folder.run("--input A=absent.npy", COPY).complains(2, &["cannot read absent.npy"]);
+    folder.run("--input A=double.npy --output out", &COPY.replace("float32", "bfloat16")).prints(0, &["PASS"]);
+    assert_eq!(folder.load("out/B.npy").dtype, ScalarType::F32);
+}
+
+#[test]
+fn sizes_come_from_settings_then_shapes_then_the_file() {
+    let folder = Folder::new();
+    folder.save("x.npy", ScalarType::F32, &[70], |at| at);
+    folder.run("", SHIFT).complains(2, &["--set n=VALUE --set by=VALUE"]);
+    folder.run("--input X=x.npy --set by=2", SHIFT).prints(0, &["by=2.0, n=70"]);
+    folder.run("--input X=x.npy --set by=2", &SHIFT.replace("(n,)", "(2 * n + 4,)")).prints(0, &["n=33"]);
+    folder.run("--input X=x.npy --set by=2 --set n=8", SHIFT).complains(2, &["[8]", "[70]"]);
+    folder.run("--input X=x.npy", &format!("SET = {{'n': 8, 'by': 3}}\n{SHIFT}")).prints(0, &["by=3.0, n=70"]);
+    folder.run("--set by=2 --set n=-1", SHIFT).complains(2, &["negative"]);
+    folder.run("--set by=2 --set n=2000000000", SHIFT).complains(2, &["GiB"]);
+}
+
+#[test]
+fn a_strided_tensor_is_given_by_logical_index() {
+    let folder = Folder::new();
+    folder.save("a.npy", ScalarType::F32, &[2, 32], |at| at);
+    folder.save("b.npy", ScalarType::F32, &[2, 32], |at| 2 * at);
+    let strided = COPY
+        .replace("B: T.Buffer((2, 32), \"float32\")", "B: T.Buffer((2, 32), \"float32\", strides=(1, 3), layout=None)");
+    folder.run("--input A=a.npy --expect B=b.npy", &strided).prints(0, &["PASS"]);
+}
+
+#[test]
+fn the_seed_decides_the_inputs() {
+    let folder = Folder::new();
+    let input = |seed: u32| {
+        folder.run(&format!("--seed {seed} --output ."), COPY).prints(0, &[]);
+        folder.load("A.npy")
+    };
+    assert_eq!(input(1), input(1));
+    assert_ne!(input(1), input(2));
+}
+
+#[test]
+fn a_fault_is_a_hazard_at_its_line() {
+    for line in ["run - --on sim --json", "check - --json"] {
+        let report = check(line, &COPY.replace("range(2)", "range(3)")).complains(1, &["<stdin>:12:"]).json();
+        let fields = [
+            &report["passed"],
+            &report["first_bad_stage"],
+            &report["hazards"][0]["kind"],
+            &report["hazards"][0]["line"],
+        ];
+        assert_eq!(json!(fields), json!([false, null, "out_of_bounds", 12]));
+    }
+}
+
+#[test]
+fn check_gives_a_line_for_each_file_and_the_worst_status() {
+    let ran = check("check - absent.py --json", COPY).complains(2, &["absent.py", "races"]);
+    let passed = |line| serde_json::from_str::<serde_json::Value>(line).unwrap()["passed"].take();
+    assert_eq!(ran.stdout.lines().map(passed).collect::<Vec<_>>(), [true, false]);
+}
+
+#[test]
+fn a_cancelled_run_gives_no_verdict() {
+    let source = tirx_ir::Source::new("k.py", &format!("{}{COPY}", crate::IMPORTS));
+    let (trace, control) = (tirx_lowering::lower(source, &Default::default()), tirx_run::Control::default());
+    control.cancel();
+    let result = tirx_run::run(&trace, 1, tirx_run::Backend::Simulator, &Default::default(), &control);
+    assert!(matches!(result, Err(tirx_run::Error::Cancelled)), "{result:?}");
+}
