@@ -1,6 +1,21 @@
 //! CUDA C++ from a lowered module.
 
+mod call;
+mod code;
+mod expr;
+mod helpers;
+mod kernel;
+mod memory;
+mod names;
+mod stmt;
+mod vector;
+
 use crate::Arch;
+use crate::passes::verify_memory::host_accesses;
+use helpers::Prelude;
+use kernel::Emitter;
+use memory::Memory;
+use names::Names;
 use tirx_ir::{Diagnostic, Listing, Module};
 
 /// Device code, and the host function that starts it.
@@ -15,6 +30,31 @@ pub struct CudaProgram {
     pub obstacles: Vec<Diagnostic>,
 }
 
-pub(crate) fn emit(_module: &Module, _arch: Arch) -> Result<CudaProgram, Diagnostic> {
-    Err(Diagnostic::error("CUDA emission is not available"))
+/// Writes a `__global__` function for each function but the entry.
+pub(crate) fn emit(module: &Module, arch: Arch) -> Result<CudaProgram, Diagnostic> {
+    let host = Memory::of_host(module.entry());
+    let mut program = CudaProgram {
+        listing: Listing::default(),
+        module: module.clone(),
+        symbols: Vec::new(),
+        obstacles: host_accesses(module),
+    };
+    let (mut prelude, mut symbols, mut kernels) = (Prelude::default(), Names::default(), Vec::new());
+    for function in &module.functions()[1..] {
+        let symbol = symbols.kernel_symbol(&function.name);
+        let emitter = Emitter::new(arch, &mut prelude, &mut program.obstacles);
+        kernels.push(emitter.kernel(function, &symbol, module, &host)?);
+        program.symbols.push((function.name.clone(), symbol));
+    }
+    let sections = prelude.sections().into_iter().chain(kernels);
+    for section in sections {
+        if !program.listing.lines.is_empty() {
+            program.listing.push(String::new(), []);
+        }
+        program.listing.lines.extend(section.lines);
+    }
+    if program.symbols.is_empty() {
+        program.listing.push("// Nothing runs on the device: the function has no T.device_entry().".into(), []);
+    }
+    Ok(program)
 }

@@ -1,0 +1,99 @@
+//! Pieces of C++ expressions, and the spelling of literals.
+
+use std::fmt::{self, Write};
+
+/// How tightly a piece holds together, loosest first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Binding {
+    Conditional,
+    Or,
+    And,
+    Comparison,
+    /// Shifts and bit operators, which are always parenthesised within one another for the reader's sake.
+    Bits,
+    Sum,
+    Product,
+    Prefix,
+    Atom,
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Code {
+    text: String,
+    binding: Binding,
+}
+
+impl Code {
+    pub fn new(text: impl Into<String>, binding: Binding) -> Self {
+        Self { text: text.into(), binding }
+    }
+
+    pub fn atom(text: impl Into<String>) -> Self {
+        Self::new(text, Binding::Atom)
+    }
+
+    pub fn call(function: &str, args: impl IntoIterator<Item = Code>) -> Self {
+        let args: Vec<String> = args.into_iter().map(|arg| arg.text).collect();
+        Self::atom(format!("{function}({})", args.join(", ")))
+    }
+
+    /// The text, in parentheses where it binds more loosely than `least`.
+    pub fn at_least(&self, least: Binding) -> String {
+        if self.binding < least { format!("({})", self.text) } else { self.text.clone() }
+    }
+
+    pub fn prefixed(&self, operator: &str) -> Self {
+        Self::new(format!("{operator}{}", self.at_least(Binding::Prefix)), Binding::Prefix)
+    }
+
+    pub fn cast(&self, c_type: &str) -> Self {
+        self.prefixed(&format!("({c_type})"))
+    }
+
+    pub fn subscript(&self, index: &Code) -> Self {
+        Self::atom(format!("{}[{index}]", self.at_least(Binding::Atom)))
+    }
+
+    pub fn infix(&self, operator: &str, right: &Code) -> Self {
+        use Binding::*;
+        let (binding, left_least, right_least) = match operator {
+            "*" | "/" | "%" => (Product, Product, Prefix),
+            "+" | "-" => (Sum, Sum, Product),
+            "<<" | ">>" | "&" | "|" | "^" => (Bits, Prefix, Prefix),
+            "&&" => (And, And, And),
+            "||" => (Or, Comparison, Comparison),
+            _ => (Comparison, Sum, Sum),
+        };
+        Self::new(format!("{} {operator} {}", self.at_least(left_least), right.at_least(right_least)), binding)
+    }
+
+    pub fn choose(&self, then: &Code, otherwise: &Code) -> Self {
+        let [condition, then, otherwise] = [self, then, otherwise].map(|part| part.at_least(Binding::Or));
+        Self::new(format!("{condition} ? {then} : {otherwise}"), Binding::Conditional)
+    }
+
+    pub fn number(digits: String) -> Self {
+        let binding = if digits.starts_with('-') { Binding::Prefix } else { Binding::Atom };
+        Self::new(digits, binding)
+    }
+
+    /// A string literal in plain ASCII, whatever the text holds.
+    pub fn string(text: &str) -> Self {
+        let mut literal = String::from('"');
+        for byte in text.bytes() {
+            match byte {
+                b'"' | b'\\' | b'?' => literal.extend(['\\', byte.into()]),
+                b'\n' => literal.push_str("\\n"),
+                b' '..=b'~' => literal.push(byte.into()),
+                _ => _ = write!(literal, "\\{byte:03o}"),
+            }
+        }
+        Self::atom(literal + "\"")
+    }
+}
+
+impl fmt::Display for Code {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.text)
+    }
+}

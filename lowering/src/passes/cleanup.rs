@@ -1,0 +1,134 @@
+//! `LowerTIRxCleanup`: layouts to addresses.
+
+use super::facts::{rewrite_knowing, scoped_block};
+use super::{PassContext, PassResult, each_function};
+use rustc_hash::FxHashMap;
+use tirx_ir::arith::Analyzer;
+use tirx_ir::rewrite::{Rewriter, Substitution, rewrite_operands};
+use tirx_ir::{Block, DType, Diagnostic, Expr, ExprKind, Function, Layout, Module, Stmt, StmtKind, Tensor, TensorType};
+
+/// Makes every tensor one-dimensional with no layout. A parameter keeps its shape and is reached through a flat view.
+/// Leaves `elem_offset`, and tensors that are already flat, alone.
+pub(super) fn run(module: &Module, _: &mut PassContext) -> PassResult {
+    module.statements().try_for_each(refuse_unlowerable)?;
+    each_function(module, |function| Ok(lower_layouts(function)))
+}
+
+fn refuse_unlowerable(stmt: &Stmt) -> Result<(), Diagnostic> {
+    let mut accessed = Vec::new();
+    match stmt.kind() {
+        StmtKind::Store { tensor, .. } => accessed.push(tensor.clone()),
+        StmtKind::Schedulable(_) => {
+            return Err(Diagnostic::error("the TIRx pipeline does not lower `T.sblock`")
+                .at_stmt(stmt.span())
+                .help("write the block's body directly in its loops"));
+        }
+        _ => {}
+    }
+    stmt.kind().for_each_expr(&mut |expr| {
+        expr.walk(&mut |node| {
+            if let ExprKind::Load(tensor, _) | ExprKind::AddressOf(tensor, _) = node.kind() {
+                accessed.push(tensor.clone());
+            }
+        });
+    });
+    let Some(spread) = accessed.iter().find(|tensor| tensor.layout.as_ref().is_some_and(Layout::has_thread_axes)) else {
+        return Ok(());
+    };
+    let name = spread.name();
+    Err(Diagnostic::error(format!("`{name}` is spread over threads, so an index into it may name another's register"))
+        .at_stmt(stmt.span())
+        .help(format!("index `{name}.local()`, which is this thread's own part, or use a tile op")))
+}
+
+fn lower_layouts(function: &Function) -> Function {
+    let mut lowering = LowerLayouts::default();
+    let mut function = function.clone();
+    let mut body = Block::new();
+    for (_, parameter) in &mut function.buffer_map {
+        let original = parameter.clone();
+        // Any other layout says how the caller's memory is arranged, so it stays in the signature.
+        if original.layout.is_some() && original.has_default_layout() {
+            *parameter = Tensor::new(original.name(), TensorType { layout: None, ..original.ty().clone() });
+        }
+        lowering.parameters.tensors.insert(original.clone(), parameter.clone());
+        if !is_flat(&original) && is_indexed(&function.body, &original) {
+            body.push(Stmt::decl(&lowering.define_tensor(&original), Expr::data(parameter)));
+        }
+    }
+    body.extend(lowering.block(&function.body));
+    Function { body, ..function }
+}
+
+fn is_indexed(block: &[Stmt], tensor: &Tensor) -> bool {
+    tirx_ir::visit::statements(block).any(|stmt| {
+        let mut found = matches!(stmt.kind(), StmtKind::Store { tensor: target, .. } if target == tensor);
+        let indexes = &mut |node: &Expr| node.tensor() == Some(tensor) && !matches!(node.kind(), ExprKind::Data(_));
+        stmt.kind().for_each_expr(&mut |expr| found = found || expr.any(indexes));
+        found
+    })
+}
+
+fn is_flat(ty: &TensorType) -> bool {
+    ty.layout.is_none() && ty.strides.is_empty() && ty.shape.len() == 1
+}
+
+/// The type from its first element on, with 64-bit sizes where 32 bits cannot count its elements.
+fn addressing(ty: &TensorType) -> TensorType {
+    let count = ty.shape.iter().filter_map(Expr::as_int).fold(1, i64::saturating_mul);
+    let mut addressing = TensorType { elem_offset: 0.into(), ..ty.clone() };
+    if count > i32::MAX.into() {
+        addressing.shape = ty.shape.iter().map(|extent| extent.cast(DType::I64)).collect();
+        if ty.has_default_layout() {
+            addressing.layout = Some(Layout::row_major(&addressing.shape));
+        }
+    }
+    addressing
+}
+
+#[derive(Default)]
+struct LowerLayouts {
+    analyzer: Analyzer,
+    parameters: Substitution,
+    /// Each tensor's flat replacement, and the type that gives its offsets.
+    flat: FxHashMap<Tensor, (Tensor, TensorType)>,
+}
+
+impl Rewriter for LowerLayouts {
+    scoped_block!();
+
+    fn stmt(&mut self, stmt: &Stmt, out: &mut Block) {
+        out.push(rewrite_knowing!(self, stmt));
+    }
+
+    fn expr(&mut self, expr: &Expr) -> Expr {
+        match expr.kind() {
+            ExprKind::Data(tensor) if self.parameters.tensors.contains_key(tensor) => self.parameters.expr(expr),
+            _ => rewrite_operands(self, expr),
+        }
+    }
+
+    fn define_tensor(&mut self, tensor: &Tensor) -> Tensor {
+        // An offset or a size may read a scalar variable, which is itself being replaced.
+        let ty = tirx_ir::rewrite::rewrite_type(self, tensor.ty());
+        if is_flat(&ty) && ty == *tensor.ty() {
+            return tensor.clone();
+        }
+        let addressing = addressing(&ty);
+        let shape = vec![self.analyzer.simplify(&addressing.storage_elements())];
+        let flat = Tensor::new(tensor.name(), TensorType { shape, strides: Vec::new(), layout: None, ..ty });
+        self.flat.insert(tensor.clone(), (flat.clone(), addressing));
+        flat
+    }
+
+    fn tensor(&mut self, tensor: &Tensor) -> Tensor {
+        self.flat.get(tensor).map_or_else(|| self.parameters.tensor(tensor), |(flat, _)| flat.clone())
+    }
+
+    fn access(&mut self, tensor: &Tensor, indices: &[Expr]) -> (Tensor, Vec<Expr>) {
+        let indices: Vec<Expr> = indices.iter().map(|index| self.expr(index)).collect();
+        let Some((flat, addressing)) = self.flat.get(tensor) else { return (self.tensor(tensor), indices) };
+        let lanes = indices.last().map_or(1, |index| index.dtype().lanes);
+        (flat.clone(), vec![self.analyzer.expand(&addressing.offset_of(&indices)).broadcast(lanes)])
+    }
+}

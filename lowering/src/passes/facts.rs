@@ -1,0 +1,71 @@
+//! What the statements around a place say about its variables.
+
+use super::launch::ThreadIndex;
+use tirx_ir::arith::Analyzer;
+use tirx_ir::{DType, Expr, Number, Range, Stmt, StmtKind, Var};
+
+/// A larger value keeps its name: a chain of lets that each use the last one twice would otherwise double at each step.
+const LARGEST_INLINED_VALUE: usize = 48;
+
+/// Learns the range or the value of the variable that `stmt` defines. It holds inside the statement, and for a let,
+/// to the end of its block.
+pub(super) fn learn(analyzer: &mut Analyzer, stmt: &Stmt) {
+    if let Some(index) = ThreadIndex::of(stmt) {
+        return analyzer.bind_range(index.var, &Range::new(index.min, index.extent));
+    }
+    match stmt.kind() {
+        StmtKind::For(each) if analyzer.bounds(&each.step).min > 0 => {
+            analyzer.bind_range(&each.var, &Range::new(&each.min, &each.extent));
+        }
+        StmtKind::Bind { var, value } => learn_value(analyzer, var, value),
+        _ => {}
+    }
+}
+
+pub(super) fn learn_value(analyzer: &mut Analyzer, var: &Var, value: &Expr) {
+    if !value.is_pure() || node_count(&analyzer.expand(value)) <= LARGEST_INLINED_VALUE {
+        analyzer.define(var, value);
+    } else if [DType::I32, DType::I64].contains(&var.dtype()) && analyzer.bounds(value).fits(var.dtype()) {
+        let bounds = analyzer.bounds(value);
+        let [min, max] = [bounds.min, bounds.max].map(|end| Expr::number(Number::Int(end), var.dtype()));
+        analyzer.assume(&var.expr().at_least(min).and(var.expr().at_most(max)));
+    }
+}
+
+pub(super) fn node_count(expr: &Expr) -> usize {
+    let mut count = 0;
+    expr.walk(&mut |_| count += 1);
+    count
+}
+
+/// Implements `Rewriter::block` so that what `self.analyzer` learns in a block is forgotten after it.
+macro_rules! scoped_block {
+    () => {
+        fn block(&mut self, block: &[tirx_ir::Stmt]) -> tirx_ir::Block {
+            let mark = self.analyzer.mark();
+            let block = tirx_ir::rewrite::rewrite_block(self, block);
+            self.analyzer.rollback(mark);
+            block
+        }
+    };
+}
+
+/// Rewrites a statement's parts, while `self.analyzer` knows the variable that it defines.
+macro_rules! rewrite_knowing {
+    ($rewriter:expr, $stmt:expr) => {{
+        let mark = $rewriter.analyzer.mark();
+        let has_body = $stmt.kind().blocks().next().is_some();
+        if has_body {
+            $crate::passes::facts::learn(&mut $rewriter.analyzer, $stmt);
+        }
+        let rewritten = tirx_ir::rewrite::rewrite_parts($rewriter, $stmt);
+        if has_body {
+            $rewriter.analyzer.rollback(mark);
+        } else {
+            $crate::passes::facts::learn(&mut $rewriter.analyzer, &rewritten);
+        }
+        rewritten
+    }};
+}
+
+pub(super) use {rewrite_knowing, scoped_block};

@@ -1,0 +1,77 @@
+//! `LowerIntrin`.
+
+use super::facts::{node_count, rewrite_knowing, scoped_block};
+use super::{PassContext, PassResult, each_function};
+use tirx_ir::arith::Analyzer;
+use tirx_ir::rewrite::{Rewriter, rewrite_operands};
+use tirx_ir::{BinaryOp, Block, Expr, ExprKind, Intrinsic, Module, Stmt, StmtKind};
+
+/// The correction for a negative dividend repeats both operands, so nested divisions would grow exponentially.
+const LARGEST_REPEATED_OPERANDS: usize = 32;
+
+/// Writes floor division and modulo as shifts, masks and C's division, and drops the hints `likely` and `filter`.
+/// Leaves to the emitter math calls, and divisions whose divisor may be negative or whose operands cannot be repeated.
+pub(super) fn run(module: &Module, _: &mut PassContext) -> PassResult {
+    each_function(module, |function| Ok(function.with_body(LowerIntrin::default().block(&function.body))))
+}
+
+#[derive(Default)]
+struct LowerIntrin {
+    analyzer: Analyzer,
+}
+
+impl LowerIntrin {
+    fn floor_op(&self, is_quotient: bool, a: &Expr, b: &Expr) -> Option<Expr> {
+        if let Some(power) = b.as_int().filter(|&divisor| divisor > 0 && divisor.count_ones() == 1) {
+            return Some(if is_quotient { a >> i64::from(power.trailing_zeros()) } else { a & (power - 1) });
+        }
+        if self.analyzer.bounds(b).min < 0 {
+            return None;
+        }
+        let (quotient, remainder) = (Expr::binary(BinaryOp::Div, a, b), Expr::binary(BinaryOp::Mod, a, b));
+        if self.analyzer.bounds(a).min >= 0 {
+            return Some(if is_quotient { quotient } else { remainder });
+        }
+        if remainder.has_side_effects() || node_count(&remainder) > LARGEST_REPEATED_OPERANDS {
+            return None;
+        }
+        // All ones where C's remainder is negative, which is where its quotient is one too large.
+        let is_negative = &remainder >> i64::from(a.dtype().scalar.bits() - 1);
+        Some(if is_quotient { quotient + is_negative } else { remainder + (b & is_negative) })
+    }
+
+    fn block_assuming(&mut self, condition: &Expr, block: &[Stmt]) -> Block {
+        let mark = self.analyzer.mark();
+        self.analyzer.assume(condition);
+        let block = self.block(block);
+        self.analyzer.rollback(mark);
+        block
+    }
+}
+
+impl Rewriter for LowerIntrin {
+    scoped_block!();
+
+    fn stmt(&mut self, stmt: &Stmt, out: &mut Block) {
+        out.push(match stmt.kind() {
+            StmtKind::If { condition, then, otherwise } => stmt.with_kind(StmtKind::If {
+                then: self.block_assuming(condition, then),
+                otherwise: self.block_assuming(&condition.logical_not(), otherwise),
+                condition: self.expr(condition),
+            }),
+            _ => rewrite_knowing!(self, stmt),
+        });
+    }
+
+    fn expr(&mut self, expr: &Expr) -> Expr {
+        let expr = rewrite_operands(self, expr);
+        let lowered = match (expr.kind(), expr.as_intrinsic()) {
+            (ExprKind::Binary(op @ (BinaryOp::FloorDiv | BinaryOp::FloorMod), a, b), _) if a.dtype().is_integer() => {
+                self.floor_op(*op == BinaryOp::FloorDiv, a, b)
+            }
+            (_, Some((Intrinsic::Likely | Intrinsic::Filter, args))) => args.last().cloned(),
+            _ => None,
+        };
+        lowered.unwrap_or(expr)
+    }
+}
