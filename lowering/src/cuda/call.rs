@@ -16,7 +16,8 @@ impl Emitter<'_> {
         };
         let (info, args) = (intrinsic.info(), &call.args[..]);
         self.require(info.min_arch, &format!("`T.{}`", info.name));
-        let mut operands = args.iter().zip(info.params).filter(|(_, p)| matches!(p, Param::Value | Param::Float | Param::Integer));
+        let mut operands =
+            args.iter().zip(info.params).filter(|(_, p)| matches!(p, Param::Value | Param::Float | Param::Integer));
         let operand = operands.next().map_or(result, |(arg, _)| arg.dtype().scalar);
         match (info.cuda, info.meaning) {
             (Cuda::Math(name), _) => self.math(name, args, operand),
@@ -50,11 +51,14 @@ impl Emitter<'_> {
                 let sigmoid = Code::atom(one).infix("/", &Code::atom(one).infix("+", &power));
                 self.convert(sigmoid, wide, operand)
             }
-            (Intrinsic::IsNan | Intrinsic::IsInf | Intrinsic::IsFinite, _) => Code::call(info.name, [self.widened(&args[0]).0]),
+            (Intrinsic::IsNan | Intrinsic::IsInf | Intrinsic::IsFinite, _) => {
+                Code::call(info.name, [self.widened(&args[0]).0])
+            }
             (Intrinsic::Popcount | Intrinsic::Clz, _) => self.count_bits(intrinsic, &args[0]),
             (_, Meaning::Abs) if operand.is_float() => self.math("fabs", args, operand),
             (_, Meaning::Abs) if operand.is_signed() => {
-                let absolute = Code::call(if operand == ScalarType::I64 { "llabs" } else { "abs" }, self.arguments(args));
+                let absolute =
+                    Code::call(if operand == ScalarType::I64 { "llabs" } else { "abs" }, self.arguments(args));
                 self.cut_back(absolute, operand)
             }
             (_, Meaning::Abs) => self.expr(&args[0]),
@@ -64,7 +68,9 @@ impl Emitter<'_> {
             }
             (_, Meaning::Elect) => self.helper(Helper::Elect, "elect_sync", []),
             (_, Meaning::WarpReduce | Meaning::CtaReduce) => self.reduce(args, operand),
-            (_, Meaning::SpecialRegister) if let Some(register) = word(info, args, 1) => self.special_register(register),
+            (_, Meaning::SpecialRegister) if let Some(register) = word(info, args, 1) => {
+                self.special_register(register)
+            }
             _ => self.unknown(info.name, args),
         }
     }
@@ -187,7 +193,9 @@ fn fill(template: &str, args: &[Code], operand_type: &str) -> Code {
         let stands_alone = (text.ends_with('(') || text.ends_with(", ")) && rest.starts_with([',', ')']);
         match key.parse::<usize>() {
             Ok(position) if template.len() == key.len() + 1 => return args[position].clone(),
-            Ok(position) => text += &args[position].at_least(if stands_alone { Binding::Conditional } else { Binding::Prefix }),
+            Ok(position) => {
+                text += &args[position].at_least(if stands_alone { Binding::Conditional } else { Binding::Prefix })
+            }
             Err(_) => text += operand_type,
         }
         text += rest;

@@ -166,7 +166,8 @@ impl Emitter<'_> {
     }
 
     pub(super) fn is_volatile(&self, tensor: &Tensor) -> bool {
-        !self.volatile.is_empty() && self.memory.root(&Expr::data(tensor)).is_some_and(|root| self.volatile.contains(&root))
+        !self.volatile.is_empty()
+            && self.memory.root(&Expr::data(tensor)).is_some_and(|root| self.volatile.contains(&root))
     }
 
     pub(super) fn load(&mut self, tensor: &Tensor, offset: &Code) -> Code {
@@ -193,7 +194,11 @@ impl Emitter<'_> {
         match (value, scalar) {
             (_, Bool) => Code::atom((float != 0.0).to_string()),
             (Number::Int(int), I32 | I64 | U32 | U64) => {
-                let suffix = format!("{}{}", if scalar.is_unsigned() { "u" } else { "" }, if scalar.bits() == 64 { "ll" } else { "" });
+                let suffix = format!(
+                    "{}{}",
+                    if scalar.is_unsigned() { "u" } else { "" },
+                    if scalar.bits() == 64 { "ll" } else { "" }
+                );
                 match scalar.integer_range() {
                     // C++ reads a negative literal as a negated positive one, which the least value does not have.
                     Some((least @ ..0, _)) if int == least => Code::atom(format!("({}{suffix} - 1)", int + 1)),

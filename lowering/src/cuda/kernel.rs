@@ -63,7 +63,13 @@ impl<'a> Emitter<'a> {
         }
     }
 
-    pub fn kernel(mut self, function: &Function, symbol: &str, module: &Module, host: &Memory) -> Result<Listing, Diagnostic> {
+    pub fn kernel(
+        mut self,
+        function: &Function,
+        symbol: &str,
+        module: &Module,
+        host: &Memory,
+    ) -> Result<Listing, Diagnostic> {
         let (callers, calls): (Vec<&Stmt>, Vec<&KernelCall>) = (module.statements())
             .filter_map(|stmt| match stmt.kind() {
                 StmtKind::KernelCall(call) if call.kernel == function.name => Some((stmt, call)),
@@ -74,7 +80,8 @@ impl<'a> Emitter<'a> {
         self.memory = Memory::of_kernel(function, &calls, host);
         self.needed = needed_definitions(&function.body);
         let views = statements(&function.body).flat_map(|stmt| stmt.kind().defined_tensors());
-        let alignment = views.filter(|view| view.scope == MemoryScope::SharedDyn).map(super::memory::allocation_alignment);
+        let alignment =
+            views.filter(|view| view.scope == MemoryScope::SharedDyn).map(super::memory::allocation_alignment);
         self.dynamic_shared = (self.names.fresh(&format!("{symbol}_shared")), alignment.max().unwrap_or(1));
 
         let mut shown: Vec<&Stmt> = callers;
@@ -101,7 +108,8 @@ impl<'a> Emitter<'a> {
         if let Root::Tensor(tensor) = &root
             && tensor.scope != MemoryScope::Global
         {
-            let message = format!("the kernel uses `{}`, which the host allocates as {} memory", tensor.name(), tensor.scope);
+            let message =
+                format!("the kernel uses `{}`, which the host allocates as {} memory", tensor.name(), tensor.scope);
             self.obstacle(Diagnostic::error(message).help("allocate it after `T.device_entry()`"));
         }
         let pointers = call.args.iter().filter(|arg| arg.dtype() == tirx_ir::DType::HANDLE);
@@ -132,7 +140,8 @@ impl<'a> Emitter<'a> {
         // A preferred size lets the launch choose between two, so neither is compiled in.
         let is_fixed = has(ThreadTag::ClusterCta) && !has(ThreadTag::PreferredClusterCta);
         let cluster = extents(ThreadTag::ClusterCta).filter(|_| is_fixed);
-        let mut qualifiers = cluster.as_ref().map(|dims| format!("__cluster_dims__({}) ", listed(dims))).unwrap_or_default();
+        let mut qualifiers =
+            cluster.as_ref().map(|dims| format!("__cluster_dims__({}) ", listed(dims))).unwrap_or_default();
         let threads = extents(ThreadTag::Thread).map(|dims| dims.into_iter().fold(1, i64::saturating_mul));
         if let Some(threads) = threads.filter(|threads| !(1..=MOST_THREADS).contains(threads)) {
             let message = format!("a CTA has from 1 to {MOST_THREADS} threads, and this one has {threads}");
@@ -155,7 +164,9 @@ impl<'a> Emitter<'a> {
     pub fn require_for_launch(&mut self, tag: ThreadTag) {
         match tag {
             ThreadTag::ClusterCta(_) => self.require(FIRST_WITH_CLUSTERS, "a cluster of CTAs"),
-            ThreadTag::PreferredClusterCta(_) => self.require(FIRST_WITH_PREFERRED_CLUSTERS, "a preferred cluster size"),
+            ThreadTag::PreferredClusterCta(_) => {
+                self.require(FIRST_WITH_PREFERRED_CLUSTERS, "a preferred cluster size")
+            }
             ThreadTag::Block(_) | ThreadTag::Thread(_) => {}
         }
     }
@@ -163,7 +174,9 @@ impl<'a> Emitter<'a> {
     pub fn require(&mut self, version: u32, feature: &str) {
         if self.arch.version < version {
             let message = format!("{feature} needs sm_{version} or later, and the target is {}", self.arch);
-            self.obstacle(Diagnostic::error(message).help(format!("choose a later architecture, such as sm_{version}")));
+            self.obstacle(
+                Diagnostic::error(message).help(format!("choose a later architecture, such as sm_{version}")),
+            );
         }
     }
 

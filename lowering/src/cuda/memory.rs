@@ -3,7 +3,8 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 use tirx_ir::visit::{statements, walk_exprs};
 use tirx_ir::{
-    BinaryOp, DType, Expr, ExprKind, Function, Intrinsic, KernelCall, MemoryScope, Stmt, StmtKind, Tensor, TensorType, Var,
+    BinaryOp, DType, Expr, ExprKind, Function, Intrinsic, KernelCall, MemoryScope, Stmt, StmtKind, Tensor, TensorType,
+    Var,
 };
 
 /// Alignments are counted in low zero bits. This many stands for the number zero.
@@ -153,7 +154,9 @@ impl Memory {
                 }
             }
             _ => match expr.as_intrinsic() {
-                Some((Intrinsic::AddByteOffset | Intrinsic::IfThenElse, [.., a, b])) => self.zero_bits(a).min(self.zero_bits(b)),
+                Some((Intrinsic::AddByteOffset | Intrinsic::IfThenElse, [.., a, b])) => {
+                    self.zero_bits(a).min(self.zero_bits(b))
+                }
                 _ => self.zero_bits.get(expr).copied().unwrap_or(0),
             },
         };

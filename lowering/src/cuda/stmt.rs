@@ -3,7 +3,9 @@
 use super::code::Code;
 use super::kernel::Emitter;
 use super::memory::{Root, allocation_alignment};
-use tirx_ir::{AttrValue, Attrs, Diagnostic, Expr, Loop, LoopKind, MemoryScope, Stmt, StmtKind, Tensor, ThreadTag, Var};
+use tirx_ir::{
+    AttrValue, Attrs, Diagnostic, Expr, Loop, LoopKind, MemoryScope, Stmt, StmtKind, Tensor, ThreadTag, Var,
+};
 
 const MOST_STATIC_SHARED_BYTES: i64 = 48 * 1024;
 
@@ -43,7 +45,9 @@ impl Emitter<'_> {
             StmtKind::Bind { var, value } => self.bind(var, value),
             StmtKind::Alloc { tensor, annotations } => self.alloc(tensor, annotations),
             StmtKind::Decl { tensor, data } => self.view(tensor, data),
-            StmtKind::Store { tensor, indices, value } if value.dtype().is_vector() => self.store_vector(tensor, indices, value),
+            StmtKind::Store { tensor, indices, value } if value.dtype().is_vector() => {
+                self.store_vector(tensor, indices, value)
+            }
             StmtKind::Store { tensor, indices, value } => {
                 let (value, offset) = (self.value(value), self.expr(&tensor.offset_of(indices)));
                 let assignment = self.assignment(tensor, &offset, value);
@@ -146,7 +150,9 @@ impl Emitter<'_> {
         let name = self.define(Expr::data(tensor), tensor.name());
         let alignment = allocation_alignment(tensor);
         match tensor.scope {
-            MemoryScope::Local if tensor.is_scalar_variable() && tensor.elem_offset.is_int(0) && !tensor.dtype.is_vector() => {
+            MemoryScope::Local
+                if tensor.is_scalar_variable() && tensor.elem_offset.is_int(0) && !tensor.dtype.is_vector() =>
+            {
                 self.scalars.insert(tensor.clone());
                 self.line(format!("{element} {name};"));
             }
@@ -166,7 +172,9 @@ impl Emitter<'_> {
             }
             MemoryScope::Global | MemoryScope::Tmem => {
                 let message = format!("a kernel cannot allocate `{}` in {} memory", tensor.name(), tensor.scope);
-                self.refuse(Diagnostic::error(message).help("make it a parameter, or give it the scope `shared` or `local`"));
+                self.refuse(
+                    Diagnostic::error(message).help("make it a parameter, or give it the scope `shared` or `local`"),
+                );
             }
         }
     }
@@ -186,7 +194,8 @@ impl Emitter<'_> {
         let total = before.saturating_add(bytes);
         self.static_shared_bytes = total;
         if before <= MOST_STATIC_SHARED_BYTES && total > MOST_STATIC_SHARED_BYTES {
-            let message = format!("static shared memory reaches {total} bytes here, and its limit is {MOST_STATIC_SHARED_BYTES}");
+            let message =
+                format!("static shared memory reaches {total} bytes here, and its limit is {MOST_STATIC_SHARED_BYTES}");
             self.obstacle(Diagnostic::error(message).help("take it from dynamic shared memory, with `T.SMEMPool`"));
         }
     }
@@ -221,7 +230,9 @@ fn unroll_pragma(each: &Loop) -> Option<String> {
     let asked = each.annotations.get("pragma_unroll");
     let is_flag = |value: &AttrValue| !matches!(value, AttrValue::Expr(count) if count.as_bool().is_none());
     match asked.and_then(AttrValue::as_int) {
-        _ if each.annotations.get("disable_unroll").and_then(AttrValue::as_bool) == Some(true) => Some("#pragma unroll 1".into()),
+        _ if each.annotations.get("disable_unroll").and_then(AttrValue::as_bool) == Some(true) => {
+            Some("#pragma unroll 1".into())
+        }
         Some(1) if asked.is_some_and(is_flag) => Some("#pragma unroll".into()),
         Some(count @ 1..=0x7fff_ffff) => Some(format!("#pragma unroll {count}")),
         _ => matches!(each.kind, LoopKind::Unrolled | LoopKind::Vectorized).then(|| "#pragma unroll".into()),

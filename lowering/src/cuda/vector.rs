@@ -44,13 +44,19 @@ impl Emitter<'_> {
                 let lane = self.lane_index();
                 let step = if stride.is_int(1) { lane } else { lane.infix("*", &self.expr(stride)) };
                 let sum = if base.is_int(0) { step } else { self.expr(base).infix("+", &step) };
-                if expr.dtype().element() == tirx_ir::DType::I32 { sum } else { sum.cast(self.scalar_type(expr.dtype().scalar)) }
+                if expr.dtype().element() == tirx_ir::DType::I32 {
+                    sum
+                } else {
+                    sum.cast(self.scalar_type(expr.dtype().scalar))
+                }
             }
             ExprKind::Var(var) => {
                 let vector = self.identifier(expr, var.name());
                 Code::atom(format!("{vector}.lane[{}]", self.lane_index()))
             }
-            ExprKind::Load(tensor, indices) if !is_guarded && self.wide_start(tensor, indices).is_some() => self.input(expr),
+            ExprKind::Load(tensor, indices) if !is_guarded && self.wide_start(tensor, indices).is_some() => {
+                self.input(expr)
+            }
             ExprKind::Load(tensor, indices) => {
                 let offsets = self.offsets(tensor, indices, expr.dtype().lanes);
                 let offset = self.expr(&offsets);

@@ -32,7 +32,8 @@ fn refuse_unlowerable(stmt: &Stmt) -> Result<(), Diagnostic> {
             }
         });
     });
-    let Some(spread) = accessed.iter().find(|tensor| tensor.layout.as_ref().is_some_and(Layout::has_thread_axes)) else {
+    let Some(spread) = accessed.iter().find(|tensor| tensor.layout.as_ref().is_some_and(Layout::has_thread_axes))
+    else {
         return Ok(());
     };
     let name = spread.name();

@@ -70,7 +70,14 @@ impl Eliminate {
         plan
     }
 
-    fn count(&self, expr: &Expr, position: usize, is_own: bool, uses: &mut FxHashMap<Expr, FirstUse>, order: &mut Vec<Expr>) {
+    fn count(
+        &self,
+        expr: &Expr,
+        position: usize,
+        is_own: bool,
+        uses: &mut FxHashMap<Expr, FirstUse>,
+        order: &mut Vec<Expr>,
+    ) {
         if self.names.contains_key(expr) {
             return;
         }

@@ -30,7 +30,9 @@ impl Rewriter for Promote<'_> {
     fn expr(&mut self, expr: &Expr) -> Expr {
         let expr = rewrite_operands(self, expr);
         let computes = matches!(expr.kind(), ExprKind::Binary(..))
-            || expr.as_intrinsic().is_some_and(|(each, _)| matches!(each.info().meaning, Meaning::Float(_) | Meaning::Abs));
+            || expr
+                .as_intrinsic()
+                .is_some_and(|(each, _)| matches!(each.info().meaning, Meaning::Float(_) | Meaning::Abs));
         if !computes {
             return expr;
         }

@@ -28,7 +28,9 @@ impl Narrow {
             ExprKind::Cast(value) if value.dtype().is_integer() => value.cast(DType::I32),
             ExprKind::Binary(BinaryOp::Shl | BinaryOp::Shr, _, bits) if self.analyzer.bounds(bits).max > 31 => None?,
             ExprKind::Binary(op, a, b) => Expr::binary(*op, &self.narrowed(a)?, &self.narrowed(b)?),
-            ExprKind::Ramp(base, stride) => Expr::ramp(self.narrowed(base)?, self.narrowed(stride)?, expr.dtype().lanes),
+            ExprKind::Ramp(base, stride) => {
+                Expr::ramp(self.narrowed(base)?, self.narrowed(stride)?, expr.dtype().lanes)
+            }
             ExprKind::Broadcast(value) => self.narrowed(value)?.broadcast(expr.dtype().lanes),
             _ => None?,
         })
@@ -48,7 +50,15 @@ impl Narrow {
                 let (min, extent) = (self.narrowed(&each.min)?, self.narrowed(&each.extent)?);
                 let step = self.narrowed(&each.step)?;
                 let (var, body) = Self::renamed(&each.var, &each.body);
-                Some(StmtKind::For(Loop { var, min, extent, step, body, annotations: each.annotations.clone(), ..*each }))
+                Some(StmtKind::For(Loop {
+                    var,
+                    min,
+                    extent,
+                    step,
+                    body,
+                    annotations: each.annotations.clone(),
+                    ..*each
+                }))
             }
             StmtKind::Launch { var, tag, extent, body } if var.dtype() == DType::I64 => {
                 let extent = self.narrowed(&extent.cast(DType::I64))?;

@@ -64,7 +64,8 @@ impl Split {
 
     fn unused_name(&self) -> String {
         let entry = &self.functions[0];
-        let stem = format!("{}_kernel", entry.attrs.get(GLOBAL_SYMBOL).and_then(AttrValue::as_str).unwrap_or(&entry.name));
+        let stem =
+            format!("{}_kernel", entry.attrs.get(GLOBAL_SYMBOL).and_then(AttrValue::as_str).unwrap_or(&entry.name));
         let stem = stem.replace(|c: char| !c.is_alphanumeric(), "_");
         let mut names = std::iter::once(stem.clone()).chain((1..).map(|suffix| format!("{stem}_{suffix}")));
         names.find(|name| self.functions.iter().all(|function| function.name != *name)).expect("names never run out")
@@ -79,7 +80,8 @@ impl Split {
             ("tirx.kernel_launch_params".into(), AttrValue::List(launch)),
             (NO_ALIAS.into(), AttrValue::Bool(true)),
         ]);
-        let inherited = self.functions[0].attrs.iter().filter(|(key, _)| *key == TARGET || KERNEL_ATTRS.contains(&&key[..]));
+        let inherited =
+            self.functions[0].attrs.iter().filter(|(key, _)| *key == TARGET || KERNEL_ATTRS.contains(&&key[..]));
         attrs.extend(inherited.map(|(key, value)| (key.clone(), value.clone())));
         if let Some(AttrValue::Target(target)) = attrs.get_mut(TARGET) {
             target.remove(HOST);
@@ -130,7 +132,8 @@ impl Rewriter for TakeAttrs {
 /// The variables and tensors that a body uses and does not define, by name.
 fn free_in(body: &[Stmt]) -> (Vec<Var>, Vec<Tensor>) {
     let mut known_vars: FxHashSet<Var> = statements(body).flat_map(|s| s.kind().defined_vars()).cloned().collect();
-    let mut known_tensors: FxHashSet<Tensor> = statements(body).flat_map(|s| s.kind().defined_tensors()).cloned().collect();
+    let mut known_tensors: FxHashSet<Tensor> =
+        statements(body).flat_map(|s| s.kind().defined_tensors()).cloned().collect();
     let (mut vars, mut tensors, mut pending) = (Vec::new(), Vec::<Tensor>::new(), Vec::new());
     walk_exprs(body, &mut |node| pending.push(node.clone()));
     while let Some(node) = pending.pop() {
@@ -178,7 +181,8 @@ fn close_over(body: &[Stmt], kernel: &Stmt) -> (Vec<(Var, Expr)>, Block) {
 fn is_only_read(body: &[Stmt], variable: &Tensor) -> bool {
     let mut only_read = true;
     walk_exprs(body, &mut |node| {
-        only_read &= node.tensor() != Some(variable) || (matches!(node.kind(), ExprKind::Load(..)) && node.dtype() == variable.dtype);
+        only_read &= node.tensor() != Some(variable)
+            || (matches!(node.kind(), ExprKind::Load(..)) && node.dtype() == variable.dtype);
     });
     only_read
 }

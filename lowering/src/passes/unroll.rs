@@ -51,7 +51,8 @@ fn trip_count(each: &Loop) -> Option<i64> {
 impl Unroll {
     fn is_automatic(&self, each: &Loop) -> bool {
         let is_rolled = |stmt: &Stmt| matches!(stmt.kind(), StmtKind::For(inner) if inner.kind != LoopKind::Unrolled);
-        let steps = || statements(&each.body).filter(|s| matches!(s.kind(), StmtKind::Store { .. } | StmtKind::Eval(_)));
+        let steps =
+            || statements(&each.body).filter(|s| matches!(s.kind(), StmtKind::Store { .. } | StmtKind::Eval(_)));
         each.kind == LoopKind::Serial
             && self.pragmas.auto_max_step > 0
             && !statements(&each.body).any(is_rolled)
@@ -60,19 +61,24 @@ impl Unroll {
 
     fn unroll(&mut self, stmt: &Stmt, each: &Loop) -> Result<Block, Diagnostic> {
         let refuse = |message: String| {
-            let help = "make it a `range` loop, or `T.serial(..., unroll=True)` to leave unrolling to the CUDA compiler";
+            let help =
+                "make it a `range` loop, or `T.serial(..., unroll=True)` to leave unrolling to the CUDA compiler";
             Diagnostic::error(message).at_stmt(stmt.span()).help(help)
         };
         let Some(count) = trip_count(each) else {
             let (extent, step) = (&each.extent, &each.step);
-            return Err(refuse(format!("an unrolled loop needs a constant extent and step, not `{extent}` and `{step}`")));
+            return Err(refuse(format!(
+                "an unrolled loop needs a constant extent and step, not `{extent}` and `{step}`"
+            )));
         };
         if !self.pragmas.explicit || jumps(&each.body) {
             return Ok(vec![stmt.with_kind(StmtKind::For(Loop { kind: LoopKind::Unrolled, ..each.clone() }))]);
         }
         self.budget -= (count - 1).saturating_mul(statements(&each.body).count().max(1) as i64).min(self.budget + 1);
         if self.budget < 0 {
-            return Err(refuse(format!("unrolling {count} iterations adds more than {MOST_ADDED_STATEMENTS} statements")));
+            return Err(refuse(format!(
+                "unrolling {count} iterations adds more than {MOST_ADDED_STATEMENTS} statements"
+            )));
         }
         let mut out = Block::new();
         let mut start = each.min.clone();
@@ -94,7 +100,9 @@ impl Rewriter for Unroll {
         let outer = self.pragmas;
         match stmt.kind() {
             StmtKind::Attr { key, value, .. } => self.pragmas.set(key, value.as_int()),
-            StmtKind::For(each) => each.annotations.iter().for_each(|(key, v)| self.pragmas.set(key, AttrValue::as_int(v))),
+            StmtKind::For(each) => {
+                each.annotations.iter().for_each(|(key, v)| self.pragmas.set(key, AttrValue::as_int(v)))
+            }
             _ => {}
         }
         let stmt = rewrite_parts(self, stmt);

@@ -169,10 +169,13 @@ impl Widen<'_> {
             ExprKind::BitNot(a) => self.widened(a)?.bit_not(),
             ExprKind::Cast(a) => self.widened(a)?.cast(dtype),
             ExprKind::Reinterpret(a) => self.widened(a)?.try_reinterpret(dtype).ok()?,
-            ExprKind::Select(a, b, c) => Expr::try_select(&self.widened(a)?, &self.widened(b)?, &self.widened(c)?).ok()?,
+            ExprKind::Select(a, b, c) => {
+                Expr::try_select(&self.widened(a)?, &self.widened(b)?, &self.widened(c)?).ok()?
+            }
             _ => {
                 let (intrinsic, args) = expr.as_intrinsic()?;
-                let is_lanewise = matches!(intrinsic.info().meaning, Meaning::Float(_) | Meaning::Bits(_) | Meaning::Abs);
+                let is_lanewise =
+                    matches!(intrinsic.info().meaning, Meaning::Float(_) | Meaning::Bits(_) | Meaning::Abs);
                 if !is_lanewise && (intrinsic != Intrinsic::IfThenElse || self.varies(&args[0])) {
                     return None;
                 }

@@ -7,9 +7,9 @@ use tirx_ir::{Diagnostic, ExprKind, MemoryScope, Module, Stmt, StmtKind};
 /// Warns of host code that reads or writes the GPU's memory, and changes nothing. TVM lowers such code too, because
 /// its check does not look through the flat view of a parameter, so this is no refusal.
 pub(super) fn run(module: &Module, context: &mut PassContext) -> PassResult {
-    context.warnings.extend(host_accesses(module).into_iter().map(|error| {
-        Diagnostic { severity: tirx_ir::Severity::Warning, ..error }
-    }));
+    context.warnings.extend(
+        host_accesses(module).into_iter().map(|error| Diagnostic { severity: tirx_ir::Severity::Warning, ..error }),
+    );
     Ok(module.functions().to_vec())
 }
 
@@ -30,6 +30,7 @@ fn host_access(stmt: &Stmt) -> Option<Diagnostic> {
         });
     });
     let tensor = accessed.into_iter().find(|tensor| tensor.scope != MemoryScope::Local)?;
-    let message = format!("this line runs on the host, but `{}` is in the GPU's {} memory", tensor.name(), tensor.scope);
+    let message =
+        format!("this line runs on the host, but `{}` is in the GPU's {} memory", tensor.name(), tensor.scope);
     Some(Diagnostic::error(message).at_stmt(stmt.span()).help("move it after `T.device_entry()`"))
 }
