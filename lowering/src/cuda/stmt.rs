@@ -105,13 +105,14 @@ impl Emitter<'_> {
     }
 
     fn bind(&mut self, var: &Var, value: &Expr) {
-        if !self.needed.contains(&var.expr()) {
-            return self.evaluate(value);
+        let is_used = self.needed.contains(&var.expr());
+        if !is_used && !value.has_side_effects() {
+            return;
         }
         let (value, c_type) = (self.value(value), self.c_type(var.dtype()));
         let name = self.define(var.expr(), var.name());
         let constant = if c_type.ends_with('*') { format!("{c_type} const") } else { format!("const {c_type}") };
-        self.line(format!("{constant} {name} = {value};"));
+        self.line(format!("{}{constant} {name} = {value};", if is_used { "" } else { "[[maybe_unused]] " }));
     }
 
     fn hardware_index(&mut self, var: &Var, tag: ThreadTag) {
