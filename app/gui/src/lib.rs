@@ -1,1 +1,101 @@
-//! The window of tirx-explorer.
+//! The window. Views read a [`tirx_view`] model and send commands; lowering and running happen on other threads.
+
+mod app;
+mod code;
+mod command;
+mod document;
+mod layout;
+mod raster;
+mod runner;
+mod task;
+mod theme;
+mod views;
+mod watch;
+mod widgets;
+
+#[cfg(test)]
+mod tests;
+
+use app::App;
+use std::path::PathBuf;
+use tirx_ir::Source;
+
+/// What the window shows first. The default is the gallery of samples.
+#[derive(Debug, Default)]
+pub struct Start {
+    /// The kernel's text. Where there is none, it is read from `path`.
+    pub source: Option<Source>,
+    /// The file to reload when it changes.
+    pub path: Option<PathBuf>,
+    pub options: tirx_lowering::Options,
+    /// The current stage, by name or index. By default, the one that dispatch makes.
+    pub stage: Option<String>,
+    /// The source line to select, from 1. By default, that of the first tile op.
+    pub line: Option<usize>,
+    /// The Python whose environment may hold NVRTC.
+    pub python: Option<PathBuf>,
+    /// By default a window follows the desktop, and a screenshot is light.
+    pub theme: Option<Theme>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Theme {
+    Light,
+    Dark,
+}
+
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    #[error(
+        "there is no display to open a window on: neither DISPLAY nor WAYLAND_DISPLAY is set\n\
+         `screenshot`, `show` and `explain` need none; over SSH, connect with `ssh -X`"
+    )]
+    NoDisplay,
+    #[error("the window could not be opened: {0}\n`screenshot`, `show` and `explain` need no display or OpenGL")]
+    Window(String),
+    #[error("a screenshot must be from 640x400 to 8192x8192 pixels, not {}x{}", .0[0], .0[1])]
+    Size([u32; 2]),
+    /// The file cannot be read, or it lacks the stage or line that was asked for.
+    #[error("{0}")]
+    Start(String),
+    #[error("the picture could not be encoded: {0}")]
+    Encoding(String),
+}
+
+const SMALLEST: [u32; 2] = [640, 400];
+const LARGEST_SIDE: u32 = 8192;
+
+/// Opens the window, and returns when it is closed. Call it on the main thread.
+pub fn open_window(start: Start) -> Result<(), Error> {
+    let is_set = |name: &&str| std::env::var_os(name).is_some_and(|value| !value.is_empty());
+    if cfg!(all(unix, not(target_os = "macos"))) && !["DISPLAY", "WAYLAND_DISPLAY", "WAYLAND_SOCKET"].iter().any(is_set)
+    {
+        return Err(Error::NoDisplay);
+    }
+    let viewport = egui::ViewportBuilder::default()
+        .with_app_id(app::NAME)
+        .with_inner_size([1280.0, 720.0])
+        .with_min_inner_size(SMALLEST.map(|side| side as f32))
+        .with_icon(raster::icon())
+        .with_drag_and_drop(true);
+    let options = eframe::NativeOptions { viewport, ..Default::default() };
+    // The windowing libraries panic where one that they load at run time is missing.
+    let run = || eframe::run_native(app::NAME, options, Box::new(|cc| Ok(Box::new(App::new(&cc.egui_ctx, start)))));
+    match std::panic::catch_unwind(std::panic::AssertUnwindSafe(run)) {
+        Ok(result) => result.map_err(|error| Error::Window(error.to_string())),
+        Err(panic) => Err(Error::Window(task::panic_message(&*panic))),
+    }
+}
+
+/// The window as a PNG of `size` pixels. It is drawn by the CPU, and needs no display or graphics driver.
+pub fn screenshot(mut start: Start, size: [u32; 2]) -> Result<Vec<u8>, Error> {
+    if (0..2).any(|axis| !(SMALLEST[axis]..=LARGEST_SIDE).contains(&size[axis])) {
+        return Err(Error::Size(size));
+    }
+    start.theme.get_or_insert(Theme::Light);
+    let context = egui::Context::default();
+    let mut app = App::new(&context, start);
+    app.finish_opening().map_err(Error::Start)?;
+    raster::render(&context, size, |ui| app.show(ui)).to_png().map_err(|error| Error::Encoding(error.to_string()))
+}

@@ -50,7 +50,9 @@ impl ScopeTree {
     /// Which of [`Self::all`] holds a source statement.
     pub fn index_of(trace: &Trace, stmt: StmtId) -> Option<usize> {
         let holds = |region: &DeviceRegion| match trace.stages[0].statement(region.entry).map(|entry| entry.kind()) {
-            Some(StmtKind::DeviceEntry(body)) => region.entry == stmt || visit::statements(body).any(|inner| inner.id() == stmt),
+            Some(StmtKind::DeviceEntry(body)) => {
+                region.entry == stmt || visit::statements(body).any(|inner| inner.id() == stmt)
+            }
             _ => false,
         };
         trace.regions.iter().position(holds)
@@ -101,12 +103,13 @@ impl ScopeEdge {
             Derivation::Product(outer, inner) => Some(format!("{} × {}", total(outer), total(inner))),
             Derivation::Quotient(whole, part) => Some(format!("{} ÷ {}", total(whole), total(part))),
         });
-        let definitions = ids.declared.iter().filter(|declared| declared.def.scope == binding).map(|declared| Definition {
-            ids: declared.def.def_ids.iter().map(|id| id.name().to_owned()).collect(),
-            line: line_of(trace, &declared.stmt),
-            deferred: declared.def.extents.is_none(),
-            preferred: declared.def.preferred_extents.as_ref().map(|extents| join(extents, " × ")),
-        });
+        let definitions =
+            ids.declared.iter().filter(|declared| declared.def.scope == binding).map(|declared| Definition {
+                ids: declared.def.def_ids.iter().map(|id| id.name().to_owned()).collect(),
+                line: line_of(trace, &declared.stmt),
+                deferred: declared.def.extents.is_none(),
+                preferred: declared.def.preferred_extents.as_ref().map(|extents| join(extents, " × ")),
+            });
         Self {
             binding,
             extent: extent.map(|extent| product(&extent.axes)),
@@ -130,6 +133,11 @@ fn launch(ids: &ScopeIds) -> Vec<(&'static str, String)> {
     let shape = ids.launch_shape().unwrap_or_default();
     let families: [(_, fn(_) -> _); 3] =
         [("grid", ThreadTag::Block), ("cluster", ThreadTag::ClusterCta), ("block", ThreadTag::Thread)];
-    let extents = |tag: fn(_) -> _| tirx_ir::Dim::ALL.iter().filter_map(|&dim| shape.get(&tag(dim)).cloned()).collect::<Vec<_>>();
-    families.into_iter().map(|(name, tag)| (name, product(&extents(tag)))).filter(|(_, text)| !text.is_empty()).collect()
+    let extents =
+        |tag: fn(_) -> _| tirx_ir::Dim::ALL.iter().filter_map(|&dim| shape.get(&tag(dim)).cloned()).collect::<Vec<_>>();
+    families
+        .into_iter()
+        .map(|(name, tag)| (name, product(&extents(tag))))
+        .filter(|(_, text)| !text.is_empty())
+        .collect()
 }

@@ -29,7 +29,8 @@ impl Selection {
         for later in stage + 1..related.len() {
             related[later] = trace.follow(&related[later - 1], later - 1, later);
         }
-        let mut subjects: Vec<_> = trace.stages[0].statements().filter(|stmt| related[0].contains(&stmt.id())).cloned().collect();
+        let mut subjects: Vec<_> =
+            trace.stages[0].statements().filter(|stmt| related[0].contains(&stmt.id())).cloned().collect();
         if subjects.iter().any(is_tile_op) {
             subjects.retain(is_tile_op);
         }
@@ -40,7 +41,8 @@ impl Selection {
     /// The source line of the first tile op, or else of the first store, or else of the kernel's last statement.
     pub fn opening_line(trace: &Trace) -> Option<usize> {
         let statements = || trace.stages[0].statements();
-        let stores = |stmt: &&Stmt| matches!(stmt.kind(), StmtKind::Store { tensor, .. } if !tensor.is_scalar_variable());
+        let stores =
+            |stmt: &&Stmt| matches!(stmt.kind(), StmtKind::Store { tensor, .. } if !tensor.is_scalar_variable());
         let stmt = statements().find(|stmt| is_tile_op(stmt)).or_else(|| statements().find(stores));
         line_of(trace, stmt.or_else(|| statements().last())?)
     }
@@ -62,5 +64,8 @@ fn is_tile_op(stmt: &Stmt) -> bool {
 
 fn lines_of(trace: &Trace, stage: usize, statements: &BTreeSet<StmtId>) -> Vec<usize> {
     let lines = (1..).zip(&trace.stages[stage].listing().lines);
-    lines.filter(|(_, line)| line.statements.iter().any(|id| statements.contains(id))).map(|(number, _)| number).collect()
+    lines
+        .filter(|(_, line)| line.statements.iter().any(|id| statements.contains(id)))
+        .map(|(number, _)| number)
+        .collect()
 }

@@ -36,7 +36,9 @@ pub enum Role {
     Allocation,
     Parameter,
     /// Has no memory of its own: it looks at that of the named tensor or pointer.
-    View { of: String },
+    View {
+        of: String,
+    },
     /// A one-element register, such as `x = 0` makes.
     Scalar,
 }
@@ -44,10 +46,17 @@ pub enum Role {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Allocator {
     Caller,
-    Author { line: Option<usize> },
+    Author {
+        line: Option<usize>,
+    },
     /// The variant that won for the tile op on a source line.
-    Variant { name: String, line: Option<usize> },
-    Pass { name: String },
+    Variant {
+        name: String,
+        line: Option<usize>,
+    },
+    Pass {
+        name: String,
+    },
 }
 
 impl fmt::Display for Allocator {
@@ -64,7 +73,9 @@ impl fmt::Display for Allocator {
 
 impl Tensors {
     pub fn of_stage(trace: &Trace, stage: usize) -> Self {
-        let Some(module) = trace.stages.get(stage).and_then(|stage| stage.module.as_ref()) else { return Self::default() };
+        let Some(module) = trace.stages.get(stage).and_then(|stage| stage.module.as_ref()) else {
+            return Self::default();
+        };
         let mut rows = Vec::new();
         for function in module.functions() {
             let parameters = function.buffer_map.iter().map(|(_, tensor)| tensor);
@@ -81,13 +92,18 @@ impl Tensors {
                 rows.push(TensorRow::new(tensor, role(stmt, tensor), allocator(trace, stage, stmt), line));
             }
         }
-        rows.sort_by_key(|row| if let Role::View { .. } = row.role { Role::View { of: String::new() } } else { row.role.clone() });
+        rows.sort_by_key(|row| {
+            if let Role::View { .. } = row.role { Role::View { of: String::new() } } else { row.role.clone() }
+        });
         Self { rows }
     }
 
     /// The sizes of a memory's allocations added up, with no padding between them. None where one is symbolic.
     pub fn allocated_bytes(&self, keep: impl Fn(MemoryScope) -> bool) -> Option<i64> {
-        let mut owned = self.rows.iter().filter(|row| matches!(row.role, Role::Allocation | Role::Scalar) && keep(row.tensor.scope));
+        let mut owned = self
+            .rows
+            .iter()
+            .filter(|row| matches!(row.role, Role::Allocation | Role::Scalar) && keep(row.tensor.scope));
         owned.try_fold(0_i64, |sum, row| sum.checked_add(row.bytes?))
     }
 }

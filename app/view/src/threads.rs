@@ -60,7 +60,8 @@ impl Threads {
     pub const WARP_SIZE: i64 = 32;
     pub const WARPS_PER_WARPGROUP: i64 = 4;
     /// To be shown wherever these answers are.
-    pub const CAVEAT: &str = "This is what dispatch believes. A condition that it cannot follow, or an else, may let fewer threads arrive.";
+    pub const CAVEAT: &str =
+        "This is what dispatch believes. A condition that it cannot follow, or an else, may let fewer threads arrive.";
 
     /// Of a statement of the source stage.
     pub fn at(trace: &Trace, stmt: StmtId) -> Result<Self, NoThreads> {
@@ -106,7 +107,8 @@ impl Threads {
 
     /// Whether a thread, by its flat index in a CTA that takes part, reaches the statement.
     pub fn thread(&self, index: i64) -> Membership {
-        let along = |axis, index| self.context.active.get(&axis).map_or(Membership::Possible, |range| membership(range, index));
+        let along =
+            |axis, index| self.context.active.get(&axis).map_or(Membership::Possible, |range| membership(range, index));
         along(Axis::WarpId, index / Self::WARP_SIZE).min(along(Axis::LaneId, index % Self::WARP_SIZE))
     }
 
@@ -144,7 +146,8 @@ impl Threads {
 }
 
 fn membership(range: &AxisRange, index: i64) -> Membership {
-    let (Some(extent), Some(offset), Some(stride @ 1..)) = (range.extent.as_int(), range.offset.as_int(), range.stride.as_int())
+    let (Some(extent), Some(offset), Some(stride @ 1..)) =
+        (range.extent.as_int(), range.offset.as_int(), range.stride.as_int())
     else {
         return Membership::Possible;
     };

@@ -1,0 +1,256 @@
+//! The state of the window, and the commands that change it.
+
+use crate::command::{Command, Commands, Direction};
+use crate::document::{Document, Request};
+use crate::layout::{Inspector, Layout};
+use crate::runner::Runner;
+use crate::task::Task;
+use crate::theme::{self, Palette};
+use crate::views::{gallery, pipeline, status, toolbar};
+use crate::watch::FileWatch;
+use crate::{Start, Theme};
+use egui::{CentralPanel, Context, Frame, Key, Margin, Modifiers, Panel, Ui, ViewportCommand};
+use std::path::PathBuf;
+use tirx_lowering::Options;
+
+pub const NAME: &str = "tirx-explorer";
+
+pub struct App {
+    context: Context,
+    pub document: Option<Document>,
+    pub layout: Layout,
+    pub runner: Runner,
+    /// The options of the command line. Their architecture holds for files that are opened later.
+    defaults: Options,
+    lowering: Option<Task<Result<Document, String>>>,
+    /// Whether that is of another kernel than the one shown.
+    opening: bool,
+    dialog: Option<Task<Option<Command>>>,
+    watch: Option<FileWatch>,
+    notice: Option<String>,
+    in_gallery: bool,
+    values: toolbar::Values,
+}
+
+impl App {
+    pub fn new(context: &Context, start: Start) -> Self {
+        theme::install(context);
+        if let Some(theme) = start.theme {
+            context.set_theme(if theme == Theme::Dark { egui::Theme::Dark } else { egui::Theme::Light });
+        }
+        let mut app = Self {
+            context: context.clone(),
+            document: None,
+            layout: Layout::default(),
+            runner: Runner::default(),
+            defaults: Options { arch: start.options.arch, ..Options::default() },
+            lowering: None,
+            opening: false,
+            dialog: None,
+            watch: None,
+            notice: None,
+            in_gallery: false,
+            values: toolbar::Values::default(),
+        };
+        app.runner.gpu.python = start.python;
+        if start.source.is_some() || start.path.is_some() {
+            let Start { source, path, options, stage, line, .. } = start;
+            let text = source.map(|source| (source.name().into(), source.text().into()));
+            app.load(Request { path, text, options, stage, line, adopt_arch: false }, true);
+        }
+        app
+    }
+
+    /// Blocks until the kernel is lowered, and fails where the window would show a notice.
+    pub fn finish_opening(&mut self) -> Result<(), String> {
+        let Some(task) = self.lowering.take() else { return Ok(()) };
+        let mut document = task.wait()??;
+        document.unmet.take().map_or(Ok(()), Err)?;
+        self.adopt(document);
+        Ok(())
+    }
+
+    #[cfg(test)]
+    pub fn is_busy(&self) -> bool {
+        self.lowering.is_some() || self.runner.progress().is_some()
+    }
+
+    pub fn show(&mut self, ui: &mut Ui) {
+        let mut commands = self.gather();
+        let palette = Palette::of(ui);
+        let bar = |vertical| Frame::new().fill(palette.chrome).inner_margin(Margin::symmetric(8, vertical));
+        let document = self.document.as_ref().filter(|_| !self.in_gallery);
+        Panel::top("toolbar").frame(bar(6)).show(ui, |ui| {
+            let state = toolbar::State {
+                document: self.document.as_ref(),
+                in_gallery: document.is_none(),
+                stage: self.layout.current_stage(),
+                runner: &self.runner,
+                lowering: self.lowering.as_ref().map(Task::elapsed),
+            };
+            toolbar::show(ui, &state, &mut self.values, &mut commands);
+        });
+        if let Some(notice) = &self.notice {
+            let frame = bar(5).fill(palette.tint(palette.error));
+            Panel::top("notice").frame(frame).show(ui, |ui| status::notice(ui, notice, &mut commands));
+        }
+        if let Some(document) = document {
+            let stage = self.layout.current_stage().min(document.last_stage());
+            Panel::top("pipeline").frame(bar(5)).show(ui, |ui| pipeline::show(ui, document, stage, &mut commands));
+            Panel::bottom("status")
+                .frame(bar(2))
+                .show(ui, |ui| status::show(ui, document, stage, &self.runner, &mut commands));
+        }
+        CentralPanel::default().frame(Frame::new().fill(palette.surface)).show(ui, |ui| match document {
+            Some(document) => self.layout.show(ui, document, &mut self.runner, &mut commands),
+            None if self.lowering.is_some() => {}
+            None => gallery::show(ui, &mut commands),
+        });
+        status::drop_hint(ui);
+        if !commands.is_empty() {
+            self.context.request_repaint();
+        }
+        commands.into_iter().for_each(|command| self.apply(command));
+    }
+
+    /// Takes in what has happened outside the views: finished work, changed and dropped files, and keys.
+    fn gather(&mut self) -> Commands {
+        self.runner.poll();
+        match Task::poll(&mut self.lowering).map(Result::flatten) {
+            Some(Ok(document)) => self.adopt(document),
+            Some(Err(why)) => self.notice = Some(why),
+            None => {}
+        }
+        if self.lowering.is_none()
+            && self.watch.as_ref().is_some_and(FileWatch::take_change)
+            && let Some(document) = &self.document
+        {
+            self.load(Request { text: None, ..document.request() }, false);
+        }
+        let mut commands = Commands::new();
+        commands.extend(Task::poll(&mut self.dialog).and_then(Result::ok).flatten());
+        let dropped = self.context.input(|input| input.raw.dropped_files.first().map(|file| file.path().to_owned()));
+        commands.extend(dropped.map(Command::OpenFile));
+        let mut keys =
+            vec![(Modifiers::COMMAND, Key::O, Command::ChooseFile), (Modifiers::COMMAND, Key::R, Command::Run)];
+        if !self.context.egui_wants_keyboard_input() {
+            keys.extend([
+                (Modifiers::NONE, Key::ArrowLeft, Command::Step(Direction::Back)),
+                (Modifiers::NONE, Key::ArrowRight, Command::Step(Direction::Forward)),
+                (Modifiers::NONE, Key::ArrowUp, Command::MoveSelection(Direction::Back)),
+                (Modifiers::NONE, Key::ArrowDown, Command::MoveSelection(Direction::Forward)),
+            ]);
+        }
+        keys.retain(|&(modifiers, key, _)| self.context.input_mut(|input| input.consume_key(modifiers, key)));
+        commands.extend(keys.into_iter().map(|(_, _, command)| command));
+        commands
+    }
+
+    fn load(&mut self, request: Request, opening: bool) {
+        self.opening = opening;
+        self.lowering = Some(Task::spawn(&self.context, move || Document::load(request)));
+    }
+
+    fn open(&mut self, path: Option<PathBuf>, text: Option<(String, String)>) {
+        self.load(Request { path, text, options: self.defaults.clone(), adopt_arch: true, ..Request::default() }, true);
+    }
+
+    fn adopt(&mut self, mut document: Document) {
+        self.notice = document.unmet.take().filter(|_| self.opening);
+        self.runner.reset();
+        if self.opening {
+            self.in_gallery = false;
+            self.runner.arrays.clear();
+            self.layout.open(&document);
+            self.watch = document.path.as_ref().filter(|path| path.is_file()).and_then(|path| {
+                let unwatched = |error| format!("{} will not reload when it changes: {error}", path.display());
+                FileWatch::new(path, &self.context).map_err(|error| self.notice = Some(unwatched(error))).ok()
+            });
+            self.context.send_viewport_cmd(ViewportCommand::Title(format!("{} — {NAME}", document.name())));
+        } else {
+            self.layout.refresh(&document);
+        }
+        let parameters = document.trace.source_module().map(|module| &module.entry().buffer_map);
+        let takes = |name: &str| parameters.is_none_or(|all| all.iter().any(|(_, tensor)| tensor.name() == name));
+        self.runner.arrays.retain(|(name, _), _| takes(name));
+        self.values = toolbar::Values::of(&document.trace);
+        self.document = Some(document);
+    }
+
+    /// The dialog is made here, on the main thread, as macOS needs, and is waited for on another.
+    fn choose(&mut self, kind: &str, extension: &str, then: impl FnOnce(PathBuf) -> Command + Send + 'static) {
+        if self.dialog.is_some() {
+            return;
+        }
+        let mut dialog = rfd::AsyncFileDialog::new().add_filter(kind, &[extension]).add_filter("All files", &["*"]);
+        let path = self.document.as_ref().and_then(|document| document.path.as_ref()?.canonicalize().ok());
+        if let Some(folder) = path.as_ref().and_then(|path| path.parent()) {
+            dialog = dialog.set_directory(folder);
+        }
+        let picked = dialog.pick_file();
+        let wait = move || pollster::block_on(picked).map(|file| then(file.path().to_owned()));
+        self.dialog = Some(Task::spawn(&self.context, wait));
+    }
+
+    pub fn apply(&mut self, command: Command) {
+        match command {
+            Command::ChooseFile => self.choose("TVMScript kernels", "py", Command::OpenFile),
+            Command::OpenFile(path) => self.open(Some(path), None),
+            Command::OpenSample(index) => {
+                let sample = &tirx_samples::SAMPLES[index];
+                self.open(None, Some((format!("{}.py", sample.name), sample.source.into())));
+            }
+            Command::ShowGallery(shown) => self.in_gallery = shown,
+            Command::CancelLowering => self.lowering = None,
+            Command::DismissNotice => self.notice = None,
+            Command::ChooseArray(tensor, purpose) => {
+                self.choose("NumPy arrays", "npy", move |path| Command::UseArray(tensor, purpose, path));
+            }
+            Command::UseArray(tensor, purpose, path) => drop(self.runner.arrays.insert((tensor, purpose), path)),
+            _ if self.in_gallery => {}
+            command => self.apply_to_document(command),
+        }
+    }
+
+    fn apply_to_document(&mut self, command: Command) {
+        let Some(document) = &mut self.document else { return };
+        let stage = self.layout.current_stage().min(document.last_stage());
+        match command {
+            Command::Lower(options) => {
+                let request = document.request();
+                let line = request.line.filter(|_| options.kernel == request.options.kernel);
+                self.load(Request { options, line, ..request }, false);
+            }
+            Command::Select { stage, line, clicked } => {
+                document.select(stage, line);
+                self.layout.reveal(clicked);
+            }
+            Command::SelectStatement(id) => {
+                document.select_statement(id);
+                self.layout.reveal(None);
+            }
+            Command::MoveSelection(direction) => {
+                document.move_selection(direction);
+                self.layout.reveal(None);
+            }
+            Command::ShowStage(stage) => self.layout.show_stage(stage),
+            Command::Step(Direction::Back) => self.layout.show_stage(stage.saturating_sub(1)),
+            Command::Step(Direction::Forward) => self.layout.show_stage((stage + 1).min(document.last_stage())),
+            Command::MakeCurrent(pane) => self.layout.make_current(pane),
+            Command::AddPane => self.layout.add_pane(document.last_stage()),
+            Command::ClosePane(pane) => self.layout.close_pane(pane),
+            Command::Inspect(inspector) => self.layout.bring_forward(inspector),
+            Command::Run => {
+                self.runner.start(&self.context, &document.trace, stage);
+                self.layout.bring_forward(Inspector::Run);
+            }
+            _ => {}
+        }
+    }
+}
+
+impl eframe::App for App {
+    fn ui(&mut self, ui: &mut Ui, _: &mut eframe::Frame) {
+        self.show(ui);
+    }
+}

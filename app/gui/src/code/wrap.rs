@@ -1,0 +1,59 @@
+//! Breaks lines of code into rows of a fixed number of columns.
+
+use std::ops::Range;
+
+const HANGING_INDENT: usize = 4;
+
+#[derive(Clone, Debug)]
+pub struct Row {
+    /// From 0.
+    pub line: usize,
+    pub bytes: Range<usize>,
+    /// The blank columns before a row that continues a line.
+    pub indent: usize,
+}
+
+pub fn wrap(lines: &[String], columns: usize) -> Vec<Row> {
+    let columns = columns.max(8);
+    let mut rows = Vec::with_capacity(lines.len());
+    for (line, text) in lines.iter().enumerate() {
+        let hanging = (text.len() - text.trim_start().len() + HANGING_INDENT).min(columns / 2);
+        let (mut start, mut indent) = (0, 0);
+        loop {
+            let end = start + row_length(&text[start..], columns - indent);
+            rows.push(Row { line, bytes: start..end, indent });
+            (start, indent) = (end, hanging);
+            if end == text.len() {
+                break;
+            }
+        }
+    }
+    rows
+}
+
+/// Prefers to break after a comma, then after a space, then after a bracket, so long as the row is half full.
+fn row_length(text: &str, columns: usize) -> usize {
+    if text.len() <= columns {
+        return text.len();
+    }
+    let Some((limit, _)) = text.char_indices().nth(columns) else { return text.len() };
+    let indent = text.len() - text.trim_start().len();
+    let after = |mark: &str| text[..limit].rfind(mark).map(|at| at + mark.len());
+    [", ", " ", "(", "["].into_iter().filter_map(after).find(|&end| end > (indent + limit) / 2).unwrap_or(limit)
+}
+
+#[cfg(test)]
+mod tests {
+    fn check(line: &str, columns: usize, expected: &[&str]) {
+        let rows = super::wrap(&[line.into()], columns);
+        let rows: Vec<_> = rows.into_iter().map(|row| " ".repeat(row.indent) + &line[row.bytes]).collect();
+        assert_eq!(rows, expected);
+    }
+
+    #[test]
+    fn rows_fit_and_lose_nothing() {
+        check("", 20, &[""]);
+        check("  f(alpha, beta + 1, gamma)", 22, &["  f(alpha, beta + 1, ", "      gamma)"]);
+        check("éééééééééééé", 8, &["éééééééé", "    éééé"]);
+    }
+}

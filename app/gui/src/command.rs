@@ -1,0 +1,50 @@
+//! What views ask the app to do. They are carried out after the frame is drawn.
+
+use crate::layout::{Inspector, PaneId};
+use crate::runner::ArrayUse;
+use std::path::PathBuf;
+use tirx_ir::StmtId;
+use tirx_lowering::Options;
+
+#[derive(Debug)]
+pub enum Command {
+    ChooseFile,
+    OpenFile(PathBuf),
+    /// An index into `tirx_samples::SAMPLES`.
+    OpenSample(usize),
+    ShowGallery(bool),
+    Lower(Options),
+    CancelLowering,
+    DismissNotice,
+
+    /// Lines count from 1. The pane that was clicked, if any, does not scroll.
+    Select {
+        stage: usize,
+        line: usize,
+        clicked: Option<PaneId>,
+    },
+    /// A statement of the source.
+    SelectStatement(StmtId),
+    /// To the next or previous line that holds a statement.
+    MoveSelection(Direction),
+
+    /// In the current pane.
+    ShowStage(usize),
+    Step(Direction),
+    MakeCurrent(PaneId),
+    AddPane,
+    ClosePane(PaneId),
+    Inspect(Inspector),
+
+    Run,
+    ChooseArray(String, ArrayUse),
+    UseArray(String, ArrayUse, PathBuf),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Direction {
+    Back,
+    Forward,
+}
+
+pub type Commands = Vec<Command>;

@@ -1,0 +1,54 @@
+//! Work on another thread, which wakes the window when it is done.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::mpsc::{Receiver, TryRecvError, channel};
+use std::time::{Duration, Instant};
+
+/// Lowering recurses as deeply as the kernel nests. Pages that are never touched cost nothing.
+const STACK_BYTES: usize = 256 << 20;
+const NO_THREAD: &str = "no thread could be started";
+
+/// Dropping a task discards its result.
+pub struct Task<T> {
+    result: Receiver<Result<T, String>>,
+    started: Instant,
+}
+
+impl<T: Send + 'static> Task<T> {
+    pub fn spawn(context: &egui::Context, work: impl FnOnce() -> T + Send + 'static) -> Self {
+        let (sender, result) = channel();
+        let context = context.clone();
+        // Where the thread cannot start, the sender is dropped, and `poll` reports that.
+        let _ = std::thread::Builder::new().stack_size(STACK_BYTES).spawn(move || {
+            let bug = |panic: Box<_>| format!("internal error, please report it: {}", panic_message(&*panic));
+            if sender.send(catch_unwind(AssertUnwindSafe(work)).map_err(bug)).is_ok() {
+                context.request_repaint();
+            }
+        });
+        Self { result, started: Instant::now() }
+    }
+
+    /// Takes a finished task out of its slot.
+    pub fn poll(slot: &mut Option<Self>) -> Option<Result<T, String>> {
+        let result = match slot.as_ref()?.result.try_recv() {
+            Ok(result) => result,
+            Err(TryRecvError::Empty) => return None,
+            Err(TryRecvError::Disconnected) => Err(NO_THREAD.into()),
+        };
+        *slot = None;
+        Some(result)
+    }
+
+    pub fn wait(self) -> Result<T, String> {
+        self.result.recv().unwrap_or_else(|_| Err(NO_THREAD.into()))
+    }
+
+    pub fn elapsed(&self) -> Duration {
+        self.started.elapsed()
+    }
+}
+
+pub fn panic_message(panic: &(dyn std::any::Any + Send)) -> String {
+    let text = panic.downcast_ref::<String>().map(String::as_str).or_else(|| panic.downcast_ref::<&str>().copied());
+    text.unwrap_or("no message").into()
+}

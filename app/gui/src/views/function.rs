@@ -1,0 +1,40 @@
+//! The frame of each function of the current stage.
+
+use crate::document::Document;
+use crate::theme::{self, Palette};
+use crate::widgets::{self, Text};
+use egui::{Ui, vec2};
+use tirx_view::FunctionFrame;
+
+const NAMES: f32 = 104.0;
+
+pub fn show(ui: &mut Ui, document: &Document, stage: usize) {
+    let palette = Palette::of(ui);
+    let Some(module) = &document.trace.stages[stage].module else {
+        return drop(widgets::note(ui, "No kernel could be read."));
+    };
+    ui.spacing_mut().item_spacing.y = 3.0;
+    for (index, frame) in module.functions().iter().map(FunctionFrame::new).enumerate() {
+        if index > 0 {
+            widgets::rule(ui);
+        }
+        let name = Text::new(&frame.name, theme::strong(theme::BODY + 0.5), palette.text);
+        name.then(format!("   at {}", document.stage_name(stage)), theme::text(theme::SMALL), palette.faint).show(ui);
+        for field in frame.fields {
+            ui.horizontal_top(|ui| {
+                ui.allocate_ui(vec2(NAMES, 14.0), |ui| {
+                    ui.set_min_width(NAMES);
+                    widgets::note(ui, field.name).on_hover_text(field.meaning);
+                });
+                let text = match field.values.as_slice() {
+                    [] => Text::new("none", theme::text(theme::SMALL), palette.faint),
+                    values => {
+                        let text = values.join(if field.name == "args" { ", " } else { "\n" });
+                        Text::new(text, theme::mono(theme::CODE - 0.5), palette.text)
+                    }
+                };
+                ui.vertical(|ui| text.show(ui));
+            });
+        }
+    }
+}

@@ -1,0 +1,14 @@
+//! A file for each view. A view draws what the document holds, and asks for changes by commands.
+
+pub mod dispatch;
+pub mod function;
+pub mod gallery;
+pub mod pipeline;
+pub mod problems;
+pub mod run;
+pub mod scopes;
+pub mod status;
+pub mod tensors;
+mod thread_picture;
+pub mod threads;
+pub mod toolbar;

@@ -1,0 +1,144 @@
+//! The CTAs of a launch and the threads of one CTA, as squares. Each team is one block of its scope's colour.
+
+use crate::theme::{self, Palette};
+use crate::widgets;
+use egui::{Align2, Color32, Rect, Role, Sense, Stroke, StrokeKind, Ui, WidgetInfo, pos2, vec2};
+use tirx_ir::ExecScope;
+use tirx_view::{Membership, Threads};
+
+const LANES: i64 = Threads::WARP_SIZE;
+const WARPS_IN_GROUP: i64 = Threads::WARPS_PER_WARPGROUP;
+/// CUDA's limit.
+const MOST_THREADS: i64 = 1024;
+const LABELS: f32 = 46.0;
+const RULER: f32 = 13.0;
+const GROUP_GAP: f32 = 3.0;
+
+pub fn show(ui: &mut Ui, threads: &Threads, height: f32) {
+    let top = ui.cursor().top();
+    if let Some(ctas) = threads.ctas() {
+        show_ctas(ui, threads, ctas);
+    }
+    match threads.threads_per_cta {
+        Some(total @ 1..=MOST_THREADS) => show_threads(ui, threads, total, height - (ui.cursor().top() - top)),
+        Some(total) => {
+            drop(widgets::note(ui, &format!("A CTA of {total} threads is not drawn: CUDA allows 1 to {MOST_THREADS}.")))
+        }
+        None => drop(widgets::note(ui, "The threads are not drawn: their number is known only at run time.")),
+    }
+}
+
+fn paint_cell(ui: &Ui, rect: Rect, membership: Membership, colour: Color32) {
+    let palette = Palette::of(ui);
+    let (fill, outline) = match membership {
+        Membership::Active => (colour, Stroke::NONE),
+        Membership::Possible => (palette.surface, Stroke::new(1.0, colour)),
+        Membership::Idle => (palette.raised, Stroke::NONE),
+    };
+    ui.painter().rect(rect, 0.0, fill, outline, StrokeKind::Inside);
+}
+
+fn label(ui: &Ui, at: egui::Pos2, align: Align2, text: impl ToString) {
+    ui.painter().text(at, align, text, theme::text(10.5), Palette::of(ui).muted);
+}
+
+fn role(membership: Membership) -> &'static str {
+    match membership {
+        Membership::Active => "takes part",
+        Membership::Possible => "may take part: that is chosen at run time",
+        Membership::Idle => "is idle",
+    }
+}
+
+fn show_ctas(ui: &mut Ui, threads: &Threads, ctas: i64) {
+    const PITCH: f32 = 13.0;
+    const CAPTION: f32 = 130.0;
+    let (rect, response) = ui.allocate_exact_size(vec2(ui.available_width(), PITCH), Sense::hover());
+    label(ui, rect.left_center(), Align2::LEFT_CENTER, "CTAs");
+    let drawn = ctas.min(((rect.width() - LABELS - CAPTION) / PITCH).max(1.0) as i64);
+    let cell = |index: i64| {
+        Rect::from_min_size(rect.min + vec2(LABELS + index as f32 * PITCH, 1.0), vec2(PITCH - 2.0, PITCH - 2.0))
+    };
+    (0..drawn).for_each(|index| paint_cell(ui, cell(index), threads.cta(index), Palette::of(ui).scope(ExecScope::Cta)));
+    let span = if threads.span == ExecScope::Cluster { "a cluster" } else { "the grid" };
+    let caption = if drawn < ctas { format!("the first {drawn} of {ctas}") } else { format!("{ctas} in {span}") };
+    label(ui, cell(drawn).left_center() + vec2(4.0, 0.0), Align2::LEFT_CENTER, caption);
+    if let Some(index) =
+        response.hover_pos().and_then(|at| (0..drawn).find(|&index| cell(index).expand(1.0).contains(at)))
+    {
+        response.on_hover_text_at_pointer(format!("CTA {index} of {span} {}", role(threads.cta(index))));
+    }
+}
+
+/// Where each thread is drawn: a row for each warp, and a gap after each warpgroup.
+struct Sheet {
+    origin: egui::Pos2,
+    pitch: egui::Vec2,
+    warps: i64,
+}
+
+impl Sheet {
+    fn cell(&self, thread: i64) -> Rect {
+        let (warp, lane) = (thread / LANES, thread % LANES);
+        let y = warp as f32 * self.pitch.y + (warp / WARPS_IN_GROUP) as f32 * GROUP_GAP;
+        Rect::from_min_size(self.origin + vec2(lane as f32 * self.pitch.x, y), self.pitch)
+    }
+
+    fn paint_labels(&self, ui: &Ui, left: f32) {
+        label(ui, pos2(left, self.origin.y - 1.0), Align2::LEFT_BOTTOM, "lane");
+        for lane in [0, 8, 16, 24, 31] {
+            label(ui, self.cell(lane).center_top() - vec2(0.0, 1.0), Align2::CENTER_BOTTOM, lane);
+        }
+        let every = [1, WARPS_IN_GROUP].into_iter().find(|&every| every as f32 * self.pitch.y >= 11.0).unwrap_or(8);
+        for warp in (0..self.warps).step_by(every as usize) {
+            let y = self.cell(warp * LANES).top() + self.pitch.y.max(11.0) / 2.0;
+            label(ui, pos2(left, y), Align2::LEFT_CENTER, format!("warp {warp}"));
+        }
+    }
+}
+
+fn show_threads(ui: &mut Ui, threads: &Threads, total: i64, height: f32) {
+    let palette = Palette::of(ui);
+    let warps = (total + LANES - 1) / LANES;
+    let gaps = ((warps - 1) / WARPS_IN_GROUP) as f32 * GROUP_GAP;
+    let across = ((ui.available_width() - LABELS) / LANES as f32).floor().clamp(2.0, 18.0);
+    let down = ((height - RULER - gaps) / warps as f32).floor().clamp(3.0, (across * 1.6).floor());
+    let size = vec2(ui.available_width(), RULER + warps as f32 * down + gaps);
+    let (rect, response) = ui.allocate_exact_size(size, Sense::hover());
+    let sheet = Sheet { origin: (rect.min + vec2(LABELS, RULER)).round(), pitch: vec2(across, down), warps };
+    sheet.paint_labels(ui, rect.left());
+    let hovered = response.hover_pos().and_then(|at| (0..total).find(|&thread| sheet.cell(thread).contains(at)));
+    let colour = if threads.untracked.is_some() { palette.faint } else { palette.scope(threads.scope) };
+    let takes_part = |thread| threads.thread(thread) == Membership::Active;
+    let together =
+        |a, b| b < total && threads.untracked.is_none() && takes_part(b) && threads.team(a) == threads.team(b);
+    let first_team = (0..total).find(|&thread| takes_part(thread)).map_or(0, |thread| threads.team(thread));
+    for thread in 0..total {
+        let (cell, team) = (sheet.cell(thread), threads.team(thread));
+        let strength = match hovered.filter(|&hovered| takes_part(hovered)) {
+            Some(hovered) if threads.team(hovered) != team => 0.35,
+            None if threads.scope != ExecScope::Thread && (team - first_team) % 2 == 1 => 0.6,
+            _ => 0.95,
+        };
+        // The threads of a team are joined by a paler ground, which fills the seams between them.
+        if takes_part(thread) && threads.scope != ExecScope::Thread {
+            let below =
+                if together(thread, thread + LANES) { sheet.cell(thread + LANES).top() } else { cell.bottom() - 1.0 };
+            let joined = thread % LANES < LANES - 1 && together(thread, thread + 1);
+            let corner = pos2(cell.right() - if joined { 0.0 } else { 1.0 }, below);
+            ui.painter().rect_filled(Rect::from_min_max(cell.min, corner), 0.0, palette.blend(colour, strength * 0.55));
+        }
+        let square = Rect::from_min_max(cell.min, cell.max - vec2(1.0, 1.0));
+        paint_cell(ui, square, threads.thread(thread), palette.blend(colour, strength));
+    }
+    let active = (0..total).filter(|&thread| takes_part(thread)).count();
+    response.widget_info(|| {
+        WidgetInfo::labeled(Role::Image, true, format!("{active} of a CTA's {total} threads surely take part"))
+    });
+    if let Some(thread) = hovered {
+        let (warp, lane) = (thread / LANES, thread % LANES);
+        let (group, within) = (warp / WARPS_IN_GROUP, warp % WARPS_IN_GROUP);
+        let ids = format!("warpid {warp}, laneid {lane}\nwgid {group}, wid_in_wg {within}");
+        response.on_hover_text_at_pointer(format!("Thread {thread} {}\n{ids}", role(threads.thread(thread))));
+    }
+}

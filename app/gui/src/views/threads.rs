@@ -1,0 +1,106 @@
+//! The inter and intra maps of the selected statement.
+
+use super::thread_picture;
+use crate::command::{Command, Commands};
+use crate::document::Document;
+use crate::theme::{self, Palette};
+use crate::widgets::{self, Icon, Text};
+use egui::{Grid, Ui};
+use tirx_ir::{Stmt, StmtKind};
+use tirx_view::{AxisRow, Threads};
+
+/// Two lines of small text.
+const CAVEAT_HEIGHT: f32 = 34.0;
+
+pub fn show(ui: &mut Ui, document: &Document, height: f32, commands: &mut Commands) {
+    let (palette, top) = (Palette::of(ui), ui.cursor().top());
+    let (Some(stmt), Some(threads)) = (document.subject(), &document.threads) else {
+        let why = if document.selection.is_some() { "No statement of the kernel is on this line. " } else { "" };
+        widgets::note(ui, &format!("{why}Click a statement, in any stage, to see which threads run it."));
+        return;
+    };
+    title(ui, document, stmt, threads.as_ref().ok(), commands);
+    let threads = match threads {
+        Ok(threads) => threads,
+        Err(why) => return drop(widgets::note(ui, &why.to_string())),
+    };
+    if let Some(why) = &threads.untracked {
+        Icon::Warning.item(ui, palette.warning, |ui| {
+            Text::new("Not tracked: inter and intra are empty", theme::strong(theme::BODY), palette.warning).show(ui);
+            widgets::note(ui, why);
+        });
+    } else {
+        ui.add_space(1.0);
+        ui.columns(2, |columns| {
+            table(&mut columns[0], "inter", "The teams: each runs its own instance of the statement.", &threads.inter);
+            table(&mut columns[1], "intra", "The threads that cooperate within one team.", &threads.intra);
+        });
+    }
+    if threads.has_box() {
+        widgets::rule(ui);
+        thread_picture::show(ui, threads, height - (ui.cursor().top() - top) - CAVEAT_HEIGHT);
+        Text::new(Threads::CAVEAT, theme::text(theme::SMALL - 0.5), palette.faint).show(ui);
+    }
+}
+
+fn title(ui: &mut Ui, document: &Document, stmt: &Stmt, threads: Option<&Threads>, commands: &mut Commands) {
+    let Some(selection) = &document.selection else { return };
+    let (palette, subjects) = (Palette::of(ui), &selection.subjects);
+    let line = selection.source_line(&document.trace, document.subject);
+    let place = |ui: &mut Ui| {
+        Text::new(
+            line.map(|line| format!("line {line}")).unwrap_or_default(),
+            theme::text(theme::SMALL),
+            palette.faint,
+        )
+        .show(ui);
+    };
+    widgets::row(ui, place, |ui| {
+        if let StmtKind::Tile(call) = stmt.kind() {
+            widgets::chip(ui, &format!("{} {}", call.scope, call.op), palette.scope(call.scope));
+        }
+        Text::new(threads.and_then(Threads::summary).unwrap_or_default(), theme::strong(theme::BODY), palette.text)
+            .show(ui);
+    });
+    if subjects.len() > 1 {
+        ui.horizontal(|ui| {
+            for (icon, name, step) in
+                [(Icon::Back, "Previous statement", subjects.len() - 1), (Icon::Forward, "Next statement", 1)]
+            {
+                if icon.button(ui, name).clicked() {
+                    commands.push(Command::SelectStatement(subjects[(document.subject + step) % subjects.len()].id()));
+                }
+            }
+            widgets::note(
+                ui,
+                &format!("statement {} of the {} that this line stands for", document.subject + 1, subjects.len()),
+            );
+        });
+    }
+}
+
+fn table(ui: &mut Ui, name: &str, meaning: &str, rows: &[AxisRow]) {
+    let (palette, font) = (Palette::of(ui), theme::mono(theme::CODE));
+    let cell = |ui: &mut Ui, text: Text| ui.add(egui::Label::new(text.0).extend());
+    Grid::new(name).min_col_width(0.0).min_row_height(14.0).spacing([9.0, 1.0]).show(ui, |ui| {
+        cell(ui, Text::new(name, theme::strong(theme::BODY), palette.text)).on_hover_text(meaning);
+        for heading in ["extent", "offset"] {
+            cell(ui, Text::new(heading, theme::text(theme::SMALL), palette.faint));
+        }
+        ui.end_row();
+        for row in rows {
+            cell(ui, Text::new(row.axis.name(), font.clone(), palette.scope(row.scope)));
+            Text::new(&row.extent, font.clone(), palette.text).show_within(ui, 62.0);
+            let offset = match row.offset {
+                Some(offset) => Text::new(offset.to_string(), font.clone(), palette.text),
+                None => Text::new("run time", theme::text(theme::SMALL), palette.muted),
+            };
+            let stride = row.stride.as_ref().map(|stride| format!(" step {stride}")).unwrap_or_default();
+            cell(ui, offset.then(stride, theme::text(theme::SMALL), palette.muted));
+            ui.end_row();
+        }
+        if rows.is_empty() {
+            cell(ui, Text::new("none", theme::text(theme::SMALL), palette.muted));
+        }
+    });
+}

@@ -1,0 +1,147 @@
+//! Small pieces that several views share.
+
+use crate::theme::{self, Palette};
+use egui::text::{LayoutJob, TextFormat};
+use egui::{
+    Align, Color32, FontId, Label, Layout, Painter, Pos2, Response, Role, Sense, Shape, Stroke, Ui, WidgetInfo, vec2,
+};
+
+/// One paragraph in several fonts and colours.
+#[derive(Default)]
+pub struct Text(pub LayoutJob);
+
+impl Text {
+    pub fn new(text: impl AsRef<str>, font: FontId, colour: Color32) -> Self {
+        Self::default().then(text, font, colour)
+    }
+
+    pub fn then(mut self, text: impl AsRef<str>, font: FontId, colour: Color32) -> Self {
+        self.0.append(text.as_ref(), 0.0, TextFormat { valign: Align::Center, ..TextFormat::simple(font, colour) });
+        self
+    }
+
+    /// Prose whose `quoted` parts are code.
+    pub fn prose(self, text: &str, font: FontId, colour: Color32) -> Self {
+        if !text.matches('`').count().is_multiple_of(2) {
+            return self.then(text, font, colour);
+        }
+        let fonts = [font.clone(), theme::mono(font.size - 0.5)];
+        text.split('`').zip(fonts.iter().cycle()).fold(self, |this, (part, font)| this.then(part, font.clone(), colour))
+    }
+
+    pub fn show(self, ui: &mut Ui) -> Response {
+        ui.add(Label::new(self.0).wrap())
+    }
+
+    /// On one line, cut short where it does not fit; hovering then shows all of it.
+    pub fn show_line(self, ui: &mut Ui) -> Response {
+        ui.add(Label::new(self.0).truncate())
+    }
+
+    /// Wraps at a width of its own, as in the cell of a table.
+    pub fn show_within(mut self, ui: &mut Ui, width: f32) -> Response {
+        self.0.wrap.max_width = width;
+        ui.label(ui.painter().layout_job(self.0))
+    }
+
+    pub fn show_link(self, ui: &mut Ui) -> Response {
+        ui.add(Label::new(self.0).wrap().sense(Sense::click())).on_hover_cursor(egui::CursorIcon::PointingHand)
+    }
+}
+
+/// Secondary text, which wraps.
+pub fn note(ui: &mut Ui, text: &str) -> Response {
+    Text::default().prose(text, theme::text(theme::SMALL), Palette::of(ui).muted).show(ui)
+}
+
+pub fn heading(ui: &mut Ui, text: &str) {
+    Text::new(text, theme::strong(theme::SMALL), Palette::of(ui).muted).show(ui);
+}
+
+pub fn chip(ui: &mut Ui, text: &str, colour: Color32) -> Response {
+    let galley = ui.painter().layout_no_wrap(text.into(), theme::strong(theme::SMALL - 0.5), colour);
+    let (rect, response) = ui.allocate_exact_size(vec2(galley.size().x + 10.0, 16.0), Sense::hover());
+    ui.painter().rect_filled(rect, theme::RADIUS, Palette::of(ui).tint(colour));
+    ui.painter().galley(rect.center() - galley.size() / 2.0, galley, colour);
+    response.widget_info(|| WidgetInfo::labeled(Role::Label, true, text));
+    response
+}
+
+/// A row with `right` at its end, and `left` in the room that remains.
+pub fn row(ui: &mut Ui, right: impl FnOnce(&mut Ui), left: impl FnOnce(&mut Ui)) {
+    ui.horizontal(|ui| {
+        ui.with_layout(Layout::right_to_left(Align::Center), |ui| {
+            right(ui);
+            ui.with_layout(Layout::left_to_right(Align::Center), left);
+        });
+    });
+}
+
+/// A thin line between the items of a list.
+pub fn rule(ui: &mut Ui) {
+    let (rect, _) = ui.allocate_exact_size(vec2(ui.available_width(), 3.0), Sense::hover());
+    ui.painter().hline(rect.x_range(), rect.center().y, Stroke::new(1.0, Palette::of(ui).raised));
+}
+
+/// Drawn rather than taken from a font, so that they look the same everywhere.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Icon {
+    Check,
+    Cross,
+    Dash,
+    Warning,
+    Play,
+    Back,
+    Forward,
+    Contrast,
+}
+
+impl Icon {
+    pub fn paint(self, painter: &Painter, centre: Pos2, colour: Color32) {
+        let points = |offsets: &[(f32, f32)]| offsets.iter().map(|&(x, y)| centre + vec2(x, y)).collect::<Vec<_>>();
+        let line = |offsets: &[(f32, f32)]| Shape::line(points(offsets), Stroke::new(1.6, colour));
+        let solid = |offsets: &[(f32, f32)]| Shape::convex_polygon(points(offsets), colour, Stroke::NONE);
+        painter.extend(match self {
+            Self::Check => vec![line(&[(-4.5, 0.0), (-1.5, 3.2), (4.5, -3.5)])],
+            Self::Cross => vec![line(&[(-3.5, -3.5), (3.5, 3.5)]), line(&[(-3.5, 3.5), (3.5, -3.5)])],
+            Self::Dash => vec![line(&[(-3.5, 0.0), (3.5, 0.0)])],
+            Self::Warning => vec![solid(&[(0.0, -4.5), (5.0, 4.0), (-5.0, 4.0)])],
+            Self::Play => vec![solid(&[(-3.5, -5.0), (5.0, 0.0), (-3.5, 5.0)])],
+            Self::Back => vec![line(&[(2.0, -4.0), (-2.0, 0.0), (2.0, 4.0)])],
+            Self::Forward => vec![line(&[(-2.0, -4.0), (2.0, 0.0), (-2.0, 4.0)])],
+            Self::Contrast => vec![
+                Shape::circle_stroke(centre, 5.5, Stroke::new(1.3, colour)),
+                solid(&[(0.0, -6.0), (3.0, -5.2), (5.2, -3.0), (6.0, 0.0), (5.2, 3.0), (3.0, 5.2), (0.0, 6.0)]),
+            ],
+        });
+    }
+
+    pub fn show(self, ui: &mut Ui, colour: Color32) {
+        let (rect, _) = ui.allocate_exact_size(vec2(12.0, 15.0), Sense::hover());
+        self.paint(ui.painter(), rect.center(), colour);
+    }
+
+    /// `name` is its tooltip, and what a screen reader says.
+    pub fn button(self, ui: &mut Ui, name: &str) -> Response {
+        let side = ui.spacing().interact_size.y.max(16.0);
+        let (rect, response) = ui.allocate_exact_size(vec2(side, side), Sense::click());
+        let palette = Palette::of(ui);
+        if response.hovered() || response.has_focus() {
+            ui.painter().rect_filled(rect, theme::RADIUS, palette.hovered);
+        }
+        self.paint(ui.painter(), rect.center(), palette.muted);
+        response.widget_info(|| WidgetInfo::labeled(Role::Button, true, name));
+        response.on_hover_text(name)
+    }
+
+    /// The icon, with a block of text that hangs beside it.
+    pub fn item(self, ui: &mut Ui, colour: Color32, text: impl FnOnce(&mut Ui)) {
+        ui.horizontal_top(|ui| {
+            self.show(ui, colour);
+            ui.vertical(|ui| {
+                ui.spacing_mut().item_spacing.y = 2.0;
+                text(ui);
+            });
+        });
+    }
+}

@@ -1,0 +1,155 @@
+//! The answers for small kernels, as plain text.
+
+use tirx_ir::Source;
+use tirx_lowering::{Options, Trace, lower};
+use tirx_view::*;
+
+/// `body` starts on line 7.
+fn trace(body: &str) -> Trace {
+    let head = "from tvm.script import tirx as T\nfrom tvm.script.tirx import tile as Tx\n\n@T.prim_func\n\
+                def kernel(A: T.Buffer((256,), \"float32\")):\n    T.device_entry()\n";
+    let body: String = body.split("; ").map(|line| format!("    {line}\n")).collect();
+    lower(Source::new("k.py", &(head.to_owned() + &body)), &Options::default())
+}
+
+#[track_caller]
+fn check<T: ToString>(actual: impl IntoIterator<Item = T>, expected: &[&str]) {
+    assert_eq!(actual.into_iter().map(|line| line.to_string()).collect::<Vec<_>>(), expected);
+}
+
+fn threads(trace: &Trace, line: usize) -> Threads {
+    Threads::at(trace, Selection::of_line(trace, 0, line).unwrap().subjects[0].id()).unwrap()
+}
+
+fn picture(cells: impl Iterator<Item = Membership>) -> String {
+    cells.map(|cell| ['.', '?', '#'][cell as usize]).collect()
+}
+
+const COPY: &str = "b = T.cta_id([4]); wg = T.warpgroup_id([2]); t = T.thread_id_in_wg([128]); \
+                    S = T.alloc_shared((256,), \"float32\"); if wg == 1 and b % 2 == 1:;     Tx.wg.copy(S, A)";
+
+#[test]
+fn the_scope_tree_says_how_each_extent_was_inferred() {
+    let trace = trace("b = T.cta_id([3]); w = T.warp_id(); l = T.lane_id([32]); t = T.thread_id([64])");
+    let tree = &ScopeTree::all(&trace)[0];
+    let edges = tree.levels().into_iter().flat_map(|level| tree.edges_into(level));
+    check(
+        edges.map(|edge| format!("{} {} {:?}", edge.binding, edge.extent.as_ref().unwrap(), edge.arithmetic)),
+        &["kernel → cta 3 None", "cta → warp 2 Some(\"64 ÷ 32\")", "cta → thread 64 None", "warp → thread 32 None"],
+    );
+    check(tree.launch.iter().map(|(name, extents)| format!("{name} {extents}")), &["grid 3", "block 64"]);
+}
+
+#[test]
+fn filters_narrow_the_teams() {
+    let threads = threads(&trace(COPY), 12);
+    check(threads.summary(), &["2 teams of 128 threads"]);
+    check(
+        [picture((0..4).map(|cta| threads.cta(cta))), picture((0..8).map(|warp| threads.thread(warp * 32)))],
+        &[".#.#", "....####"],
+    );
+}
+
+#[test]
+fn an_elected_lane_is_not_guessed() {
+    let trace = trace(
+        "b = T.cta_id([1]); w = T.warp_id([2]); l = T.lane_id([32]); if w == 1:;     if T.ptx.elect_sync():;         A[0] = 1.0",
+    );
+    let threads = threads(&trace, 12);
+    check(
+        [threads.summary().unwrap(), picture([0, 32, 63].into_iter().map(|index| threads.thread(index)))],
+        &["1 thread", ".??"],
+    );
+}
+
+#[test]
+fn in_a_cluster_the_ctas_are_those_of_one_cluster() {
+    let trace = trace(
+        "c = T.cluster_id([3]); x, y = T.cta_id_in_cluster([2, 2]); t = T.thread_id([32]); if y == 1:;     A[t] = 1.0",
+    );
+    let threads = threads(&trace, 11);
+    let ctas = picture((0..threads.ctas().unwrap()).map(|cta| threads.cta(cta)));
+    check([threads.summary().unwrap(), ctas], &["64 independent threads in each cluster", "..##"]);
+}
+
+#[test]
+fn the_winner_comes_first_and_variants_with_one_reason_stand_together() {
+    let view = &DispatchView::all(&trace(COPY))[0];
+    assert_eq!((view.line, view.winner()), (Some(12), Some("vec_auto")));
+    let on_request = view.variants.iter().find(|group| group.status == Status::OnRequest).unwrap();
+    check(&on_request.names, &["vec_128b", "vec_16b", "vec_256b", "vec_32b", "vec_64b"]);
+}
+
+#[test]
+fn tensors_tell_allocations_parameters_and_views_apart() {
+    let trace = trace(
+        "b = T.cta_id([1]); t = T.thread_id([32]); S = T.alloc_shared((8, 64), \"float16\"); V = S.view(512); x = t + 1",
+    );
+    let tensors = Tensors::of_stage(&trace, 0);
+    check(
+        tensors
+            .rows
+            .iter()
+            .map(|row| format!("{} {} {} {:?}: {}", row.tensor.name(), row.ty, row.size, row.role, row.allocator)),
+        &[
+            "S float16[8, 64] 1 KiB Allocation: the author, line 9",
+            "A float32[256] 1 KiB Parameter: the caller",
+            "V float16[512] 1 KiB View { of: \"S\" }: the author, line 10",
+            "x int32[1] 4 B Scalar: the author, line 11",
+        ],
+    );
+    assert_eq!(tensors.allocated_bytes(|scope| scope.is_shared()), Some(1024));
+}
+
+#[test]
+fn what_a_variant_allocates_is_credited_to_it_in_every_later_stage() {
+    let trace = trace(COPY);
+    for stage in [trace.find_stage("TilePrimitiveDispatch").unwrap(), trace.last_ir_stage()] {
+        let rows = Tensors::of_stage(&trace, stage).rows;
+        let mut allocators: Vec<_> =
+            rows.into_iter().filter(|row| row.role == Role::Allocation).map(|row| row.allocator).collect();
+        allocators.dedup();
+        check(allocators, &["the author, line 10", "variant vec_auto, line 12"]);
+    }
+}
+
+#[test]
+fn every_line_that_an_op_became_leads_back_to_it() {
+    let trace = trace(COPY);
+    let (cuda, selection) = (trace.stages.len() - 1, Selection::of_line(&trace, 0, 12).unwrap());
+    assert_eq!(Selection::opening_line(&trace), Some(12));
+    assert!(!selection.lines_in(cuda).is_empty());
+    for &line in selection.lines_in(cuda) {
+        assert!(Selection::of_line(&trace, cuda, line).unwrap().lines_in(0).contains(&12), "line {line}");
+    }
+    assert!(Selection::of_line(&trace, 0, 0).or(Selection::of_line(&trace, 0, 99)).is_none());
+}
+
+#[test]
+fn a_problem_marks_its_place_in_its_line() {
+    let problem = &Problem::all(&trace("é = 1 + nope"))[0];
+    let at = problem.at.as_ref().unwrap();
+    assert_eq!((at.place.line, at.place.column, &at.text[at.marked.clone()]), (7, 13, "nope"));
+}
+
+#[test]
+fn the_frame_lists_every_field() {
+    let frame = FunctionFrame::new(trace(COPY).source_module().unwrap().entry());
+    check(
+        frame
+            .fields
+            .iter()
+            .filter(|field| field.name != "attrs")
+            .map(|field| format!("{}={}", field.name, field.values.concat())),
+        &[
+            "args=A: handle",
+            "is_private=False",
+            "ret_type=",
+            "buffer_map=A → A: float32[256]",
+            "env_threads=",
+            "root_alloc_buffers=",
+            "s_tir=False",
+            "persistent=False",
+        ],
+    );
+}
