@@ -1,0 +1,84 @@
+//! Matches the caller's arguments to the entry function, and moves tensors in and out of global memory.
+
+use crate::memory::{Buffer, GlobalMemory};
+use crate::{Arguments, Error};
+use tirx_ir::{Array, Expr, Function, Number, Parameter, Tensor, Var};
+
+pub struct Inputs {
+    /// The tensor in each slot of global memory.
+    pub tensors: Vec<Tensor>,
+    /// Each scalar parameter and symbolic size, with its constant.
+    pub scalars: Vec<(Var, Expr)>,
+}
+
+impl Inputs {
+    pub fn of(function: &Function, arguments: &Arguments) -> Result<Self, Error> {
+        let mut inputs = Self { tensors: Vec::new(), scalars: Vec::new() };
+        for parameter in
+            function.parameters().into_iter().chain(function.symbolic_sizes().into_iter().map(Parameter::Scalar))
+        {
+            match parameter {
+                Parameter::Tensor(tensor) => inputs.tensors.push(tensor),
+                Parameter::Scalar(var) => {
+                    let value = constant(&var, arguments.scalars.get(var.name())).map_err(Error::Arguments)?;
+                    inputs.scalars.push((var, value));
+                }
+            }
+        }
+        for (slot, tensor) in inputs.tensors.iter().enumerate() {
+            if inputs.tensors[..slot].iter().any(|other| other.name() == tensor.name()) {
+                return Err(Error::Arguments(format!(
+                    "two tensor parameters are named `{}`; rename one",
+                    tensor.name()
+                )));
+            }
+            inputs.check(tensor, arguments.tensors.get(tensor.name())).map_err(Error::Arguments)?;
+        }
+        Ok(inputs)
+    }
+
+    fn check(&self, tensor: &Tensor, array: Option<&Array>) -> Result<(), String> {
+        let name = tensor.name();
+        let array = array.ok_or_else(|| format!("no tensor was given for the parameter `{name}`"))?;
+        if array.dtype != tensor.dtype.scalar {
+            return Err(format!("`{name}` holds {}, but {} was given", tensor.dtype.scalar, array.dtype));
+        }
+        let storage =
+            self.scalars.iter().fold(tensor.storage_elements(), |size, (var, value)| size.substitute(var, value));
+        let given = array.bytes.len() / tensor.dtype.bytes().max(1);
+        match storage.as_int() {
+            Some(needed) if needed > given as i64 => {
+                Err(format!("`{name}` needs {needed} elements, but {given} were given"))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    pub fn upload(&self, arguments: &Arguments) -> GlobalMemory {
+        let mut memory = GlobalMemory::default();
+        for (slot, tensor) in self.tensors.iter().enumerate() {
+            let array = &arguments.tensors[tensor.name()];
+            memory.set(slot, Buffer::new(tensor.name().into(), array.dtype, &array.bytes));
+        }
+        memory
+    }
+
+    pub fn download(&self, memory: &GlobalMemory, arguments: &mut Arguments) {
+        for (slot, tensor) in self.tensors.iter().enumerate() {
+            if let (Some(buffer), Some(array)) = (memory.get(slot), arguments.tensors.get_mut(tensor.name())) {
+                buffer.copy_to(&mut array.bytes);
+            }
+        }
+    }
+}
+
+fn constant(var: &Var, value: Option<&Number>) -> Result<Expr, String> {
+    let (name, dtype) = (var.name(), var.dtype());
+    let value = *value.ok_or_else(|| format!("no value was given for `{name}`"))?;
+    let fits = dtype.is_float() || dtype.scalar.convert(value).as_f64() == value.as_f64();
+    if fits {
+        Ok(Expr::number(value, dtype))
+    } else {
+        Err(format!("`{name}` has type {dtype}, which cannot hold {value}"))
+    }
+}

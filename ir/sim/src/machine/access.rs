@@ -1,0 +1,176 @@
+//! A warp's accesses to memory, each checked for bounds and alignment.
+
+use super::execute::Running;
+use crate::memory::{POISON, Pointer, Target, read_bytes, write_bytes};
+use crate::program::{Access, Lanes, Mask, Reg, Space, Src, WARP, lanes, mask_where};
+use crate::{Error, FaultKind, alu};
+use tirx_ir::BinaryOp;
+use tirx_ir::intrinsics::Atomic;
+
+fn verb(writes: bool) -> &'static str {
+    if writes { "writes" } else { "reads" }
+}
+
+impl<'a> Running<'a> {
+    pub fn load(&mut self, dst: Reg, access: &Access) -> Result<(), Error> {
+        let (size, mut values) = (access.ty.bytes(), [0; WARP]);
+        self.for_each_target(access, false, |this, target, at, mask| match target.global {
+            Some(buffer) => buffer.gather(at, size, mask, &mut values),
+            None => {
+                let memory = this.bytes(target);
+                lanes(mask).for_each(|lane| values[lane] = read_bytes(memory, at[lane] as usize, size));
+            }
+        })?;
+        alu::truncate_all(access.ty, &mut values);
+        self.warp.set(dst, self.mask, &values);
+        Ok(())
+    }
+
+    pub fn store(&mut self, value: Src, access: &Access) -> Result<(), Error> {
+        let (size, values) = (access.ty.bytes(), *self.warp.get(self.context.launch, value));
+        self.warp.changes += 1;
+        self.for_each_target(access, true, |this, target, at, mask| match target.global {
+            Some(buffer) => buffer.scatter(at, size, mask, &values),
+            None => {
+                let memory = this.bytes(target);
+                lanes(mask).for_each(|lane| write_bytes(memory, at[lane] as usize, size, values[lane]));
+            }
+        })
+    }
+
+    pub fn atomic(&mut self, dst: Reg, op: Atomic, value: Src, expected: Src, access: &Access) -> Result<(), Error> {
+        let (ty, size, mut old) = (access.ty, access.ty.bytes(), [0; WARP]);
+        let [values, expected] = [value, expected].map(|src| *self.warp.get(self.context.launch, src));
+        self.for_each_target(access, true, |this, target, at, mask| {
+            for lane in lanes(mask) {
+                let change = |bits| {
+                    let old = alu::truncate(ty, bits);
+                    let new = match op {
+                        Atomic::Add => {
+                            alu::encode(ty, alu::combine(BinaryOp::Add, ty.decode(old), ty.decode(values[lane])))
+                        }
+                        Atomic::CompareAndSwap if old == expected[lane] => values[lane],
+                        Atomic::CompareAndSwap => old,
+                    };
+                    (new != old).then_some(new)
+                };
+                let at = at[lane] as usize;
+                old[lane] = match target.global {
+                    Some(buffer) => buffer.update(at, size, change),
+                    None => {
+                        let memory = this.bytes(target);
+                        let bits = read_bytes(memory, at, size);
+                        write_bytes(memory, at, size, change(bits).unwrap_or(bits));
+                        bits
+                    }
+                };
+                this.warp.changes += u64::from(change(old[lane]).is_some());
+            }
+        })?;
+        alu::truncate_all(ty, &mut old);
+        self.warp.set(dst, self.mask, &old);
+        Ok(())
+    }
+
+    pub fn shared_address(&mut self, dst: Reg, pointer: Src) -> Result<(), Error> {
+        let mut values = *self.warp.get(self.context.launch, pointer);
+        for lane in lanes(self.mask) {
+            let pointer = Pointer(values[lane]);
+            let Some(target) = self.context.resolve(pointer).filter(|target| target.extent.space == Space::Shared)
+            else {
+                let did = "takes the shared address of a pointer that is not into shared memory";
+                return Err(self.fault(FaultKind::InvalidOperand, lane, did));
+            };
+            values[lane] = u64::from((target.extent.start as i64 + pointer.offset()) as u32);
+        }
+        self.warp.set(dst, self.mask, &values);
+        Ok(())
+    }
+
+    pub fn poison(&mut self, allocation: usize) {
+        let launch = self.context.launch;
+        let extent = &launch.allocations[allocation];
+        self.steps += extent.bytes as u64 / 64;
+        for lane in lanes(self.mask) {
+            self.warp.local[lane * launch.local_bytes + extent.start..][..extent.bytes].fill(POISON);
+        }
+    }
+
+    pub fn check_bounds(&self, tensor: &str, writes: bool, indices: &[(Src, Src)]) -> Result<(), Error> {
+        let get = |src| self.warp.get(self.context.launch, src);
+        let mut outside = 0;
+        for &(index, extent) in indices {
+            let (index, extent) = (get(index), get(extent));
+            // The sign bit is set where the index is not negative and is below the extent.
+            let inside = |lane: usize| !index[lane] & index[lane].wrapping_sub(extent[lane]);
+            if (0..WARP).fold(u64::MAX, |all, lane| all & inside(lane)) >> 63 == 0 {
+                outside |= mask_where(|lane| inside(lane) >> 63 == 0);
+            }
+        }
+        let Some(lane) = lanes(outside & self.mask).next() else { return Ok(()) };
+        let (element, shape): (Vec<_>, Vec<_>) =
+            indices.iter().map(|&(index, extent)| (get(index)[lane] as i64, get(extent)[lane] as i64)).unzip();
+        let did = format!("{} `{tensor}{element:?}`, outside its shape {shape:?}", verb(writes));
+        Err(self.fault(FaultKind::OutOfBounds, lane, &did))
+    }
+
+    fn bytes(&mut self, target: Target) -> &mut [u8] {
+        if target.extent.space == Space::Shared { self.shared } else { &mut self.warp.local }
+    }
+
+    /// Calls `visit` for each allocation that the lanes point into, with those lanes and their places in its space.
+    #[inline]
+    fn for_each_target(
+        &mut self,
+        access: &Access,
+        writes: bool,
+        mut visit: impl FnMut(&mut Self, Target<'a>, &Lanes, Mask),
+    ) -> Result<(), Error> {
+        let (launch, size) = (self.context.launch, access.ty.bytes());
+        let mut rest = self.mask;
+        while let Some(first) = lanes(rest).next() {
+            let (pointers, indices) = (self.warp.get(launch, access.pointer), self.warp.get(launch, access.index));
+            let pointer = Pointer(pointers[first]);
+            let mask = match access.pointer {
+                Src::Uniform(_) => rest,
+                Src::Reg(_) => rest & mask_where(|lane| Pointer(pointers[lane]).allocation() == pointer.allocation()),
+            };
+            let Some(target) = self.context.resolve(pointer) else {
+                let did = format!("{} `{}` through a pointer that is into no tensor", verb(writes), access.tensor);
+                return Err(self.fault(FaultKind::OutOfBounds, first, &did));
+            };
+            let extent = target.extent;
+            // Local tensors stand for registers, which a vector need not be aligned in.
+            let (align, lane_bytes) =
+                if extent.space == Space::Local { (size as i64, launch.local_bytes) } else { (access.align.into(), 0) };
+            let mut at = [0; WARP];
+            for lane in lanes(mask) {
+                let offset =
+                    (indices[lane] as i64).saturating_mul(size as i64).saturating_add(Pointer(pointers[lane]).offset());
+                if !extent.holds(offset, size) || offset & (align - 1) != 0 {
+                    return Err(self.bad_access(access, writes, lane, target, offset));
+                }
+                at[lane] = (extent.start + lane * lane_bytes) as u64 + offset as u64;
+            }
+            visit(self, target, &at, mask);
+            rest &= !mask;
+        }
+        Ok(())
+    }
+
+    #[cold]
+    fn bad_access(&self, access: &Access, writes: bool, lane: usize, target: Target, offset: i64) -> Error {
+        let index = self.warp.get(self.context.launch, access.index)[lane] as i64;
+        let what =
+            format!("{} `{}[{index}]` at byte {offset} of `{}`", verb(writes), access.tensor, target.extent.name);
+        if target.extent.holds(offset, access.ty.bytes()) {
+            self.fault(
+                FaultKind::Misaligned,
+                lane,
+                &format!("{what}, but the access must be aligned to {} bytes", access.align),
+            )
+        } else {
+            self.fault(FaultKind::OutOfBounds, lane, &format!("{what}, which has {} bytes", target.extent.bytes))
+        }
+    }
+}

@@ -1,0 +1,172 @@
+//! Schedules the warps of one cluster, always in the same order.
+
+use super::barrier::release_all;
+use super::execute::Running;
+use super::launch::{Context, Launch};
+use super::meter::Meter;
+use super::warp::{Wait, Warp};
+use crate::memory::POISON;
+use crate::program::{Pc, Src, WARP};
+use crate::{Error, FaultKind};
+use std::collections::BTreeMap;
+use tirx_ir::Diagnostic;
+
+pub struct Cta {
+    /// Its `blockIdx`.
+    pub index: [usize; 3],
+    pub shared: Vec<u8>,
+    pub(super) warps: Vec<Warp>,
+}
+
+impl Cta {
+    #[inline]
+    pub fn value(&self, launch: &Launch, rank: usize, src: Src) -> u64 {
+        self.warps[rank / WARP].get(launch, src)[rank % WARP]
+    }
+
+    #[inline]
+    pub fn local(&mut self, launch: &Launch, rank: usize) -> &mut [u8] {
+        &mut self.warps[rank / WARP].local[rank % WARP * launch.local_bytes..]
+    }
+}
+
+pub struct Cluster {
+    pub index: u64,
+    pub ctas: Vec<Cta>,
+    /// The sum of the warps' changes when idle lanes were last woken.
+    changes_when_woken: Option<u64>,
+    /// Where the last warp to run stopped.
+    last_pc: Pc,
+}
+
+pub enum Status {
+    Done,
+    /// Only loops that seem to wait are left. It is frozen where their last try changed nothing.
+    Stalled {
+        frozen: bool,
+    },
+    /// The host's thread needs the op at this place done for it.
+    Calls(Pc),
+}
+
+impl Cluster {
+    pub fn new(launch: &Launch) -> Self {
+        let cta = |_| Cta {
+            index: [0; 3],
+            shared: vec![POISON; launch.shared_bytes],
+            warps: (0..launch.threads_in_cta()).step_by(WARP).map(|first| Warp::new(launch, first)).collect(),
+        };
+        Self { index: 0, ctas: (0..launch.ctas_in_cluster()).map(cta).collect(), changes_when_woken: None, last_pc: 0 }
+    }
+
+    /// Makes it the cluster with this index, about to run its first op.
+    pub fn start(&mut self, launch: &Launch, index: u64) {
+        (self.index, self.changes_when_woken) = (index, None);
+        for (rank, cta) in self.ctas.iter_mut().enumerate() {
+            cta.index = launch.cta_index(index, rank);
+            cta.shared.fill(POISON);
+            cta.warps.iter_mut().for_each(|warp| warp.start(launch));
+        }
+    }
+
+    /// Runs until it ends, needs something from outside, or is abandoned.
+    pub fn run(&mut self, context: Context, meter: &Meter, abandoned: &dyn Fn() -> bool) -> Result<Status, Error> {
+        release_all(self.warps_mut(), Wait::Host);
+        self.wake();
+        while !abandoned() {
+            let (mut steps, mut moved) = self.round(context)?;
+            let frozen = self.changes_when_woken == Some(self.changes());
+            let idle = self.warps().any(|warp| warp.waiting(Wait::Idle) != 0);
+            // A loop that is still changing things may yet bring its thread to a barrier or a team.
+            if !moved && (frozen || !idle) {
+                for cta in &mut self.ctas {
+                    let taken = cta.run_earliest_team(context)?;
+                    steps += taken;
+                    moved |= taken > 0 || cta.open_mixed_barrier();
+                }
+            }
+            meter.charge(steps, context.launch, self.last_pc)?;
+            match self.ctas[0].warps[0].groups.first() {
+                Some(group) if group.wait == Wait::Host => return Ok(Status::Calls(group.pc)),
+                _ if self.warps().all(|warp| warp.live == 0) => break,
+                _ if moved => {}
+                _ if idle => return Ok(Status::Stalled { frozen }),
+                _ => return Err(self.deadlock(context.launch)),
+            }
+        }
+        Ok(Status::Done)
+    }
+
+    /// Gives each warp a turn, then frees those whose wait is over. Gives the steps, and whether anything happened.
+    fn round(&mut self, context: Context) -> Result<(u64, bool), Error> {
+        let (mut steps, mut opened) = (0, false);
+        for cta in &mut self.ctas {
+            for warp in cta.warps.iter_mut().filter(|warp| warp.hindmost().is_some()) {
+                let mut running =
+                    Running { context, cta: cta.index, warp, shared: &mut cta.shared, pc: 0, mask: 0, steps: 0 };
+                running.take_turn()?;
+                steps += running.steps;
+                self.last_pc = running.pc;
+            }
+            steps += cta.run_whole_teams(context)?;
+            opened |= cta.open_barriers(context.launch);
+        }
+        if self.warps().all(|warp| warp.all_wait(Wait::Cluster)) {
+            opened |= release_all(self.warps_mut(), Wait::Cluster);
+        }
+        Ok((steps, opened || steps > 0))
+    }
+
+    fn wake(&mut self) {
+        self.changes_when_woken = Some(self.changes());
+        release_all(self.warps_mut(), Wait::Idle);
+    }
+
+    fn changes(&self) -> u64 {
+        self.warps().map(|warp| warp.changes).sum()
+    }
+
+    fn warps(&self) -> impl Iterator<Item = &Warp> {
+        self.ctas.iter().flat_map(|cta| &cta.warps)
+    }
+
+    fn warps_mut(&mut self) -> impl Iterator<Item = &mut Warp> {
+        self.ctas.iter_mut().flat_map(|cta| &mut cta.warps)
+    }
+
+    /// Says who waits where, and for what.
+    pub fn deadlock(&self, launch: &Launch) -> Error {
+        let mut places = BTreeMap::new();
+        for cta in &self.ctas {
+            for (warp, group) in cta.warps.iter().flat_map(|warp| warp.groups.iter().map(move |group| (warp, group))) {
+                let first = || launch.thread_name(cta.index, warp.first + group.mask.trailing_zeros() as usize);
+                places.entry(group.pc).or_insert_with(|| (first(), group.wait, 0)).2 += group.mask.count_ones();
+            }
+        }
+        let mut waits =
+            places.into_iter().map(|(pc, (first, wait, count))| (launch.span(pc), describe(&first, wait, count)));
+        let (span, first) = waits.next().unwrap_or_default();
+        let diagnostic = Diagnostic::error(format!("deadlock: {first}"))
+            .at_stmt(span)
+            .help("every thread that a barrier, a shuffle or a loop waits for must be able to get there");
+        let others = waits.filter_map(|(span, text)| Some((span?.written, text)));
+        Error::fault(
+            FaultKind::Deadlock,
+            others.fold(diagnostic, |diagnostic, (span, text)| diagnostic.label(span, text)),
+        )
+    }
+}
+
+fn describe(first: &str, wait: Wait, count: u32) -> String {
+    let who = if count == 1 { format!("{first} waits") } else { format!("{first} and {} more wait", count - 1) };
+    match wait {
+        Wait::Lanes(members) => format!("{who} for the lanes {members:#010x} of the warp"),
+        Wait::Cta => format!("{who} for the rest of the CTA"),
+        Wait::Cluster => format!("{who} for the rest of the cluster"),
+        Wait::Named(id) => format!("{who} for 128 threads at barrier {id}"),
+        Wait::Warpgroup => format!("{who} for the rest of the warpgroup"),
+        Wait::Ready | Wait::Idle | Wait::Team | Wait::Host => {
+            format!("{who} in a loop whose condition nothing changes")
+        }
+    }
+}

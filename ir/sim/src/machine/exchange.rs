@@ -1,0 +1,84 @@
+//! Shuffles, votes and syncs among the lanes of a warp.
+
+use super::execute::Running;
+use super::warp::{Group, Wait};
+use crate::alu;
+use crate::program::{Exchange, ExchangeKind, Lanes, Mask, Op, WARP, lanes};
+use tirx_ir::intrinsics::{Shuffle, Vote};
+
+impl Running<'_> {
+    /// Completes each exchange whose members have all arrived or exited. As on a GPU, they may stand at different ops.
+    pub fn complete_exchanges(&mut self) {
+        while let Some((members, arrived)) = self.warp.groups.iter().find_map(|group| self.complete(group)) {
+            let mut values = [0; WARP];
+            let mut parts = [(0, 0); WARP];
+            let mut count = 0;
+            for group in self.warp.groups.iter().filter(|group| group.mask & arrived != 0) {
+                let own = self.warp.get(self.context.launch, self.exchange_at(group.pc).value);
+                lanes(group.mask).for_each(|lane| values[lane] = own[lane]);
+                parts[count] = (group.pc, group.mask);
+                count += 1;
+            }
+            for &(pc, mask) in &parts[..count] {
+                let exchange = self.exchange_at(pc);
+                let results = self.results(&exchange, &values, arrived);
+                self.warp.set(exchange.dst, mask, &results);
+            }
+            self.warp.release(Wait::Lanes(members), arrived);
+        }
+    }
+
+    fn exchange_at(&self, pc: usize) -> Exchange {
+        match self.context.launch.code.ops[pc] {
+            Op::Exchange(exchange) => exchange,
+            _ => unreachable!("lanes wait for each other only at an exchange"),
+        }
+    }
+
+    /// The members of the group's exchange and the lanes that have come to it, where none is missing.
+    fn complete(&self, group: &Group) -> Option<(Mask, Mask)> {
+        let Wait::Lanes(members) = group.wait else { return None };
+        let kind = self.exchange_at(group.pc).kind;
+        let alike =
+            self.warp.groups.iter().filter(|other| other.wait == group.wait && self.exchange_at(other.pc).kind == kind);
+        let arrived = alike.fold(0, |mask, other| mask | other.mask);
+        (members & self.warp.live & !arrived == 0).then_some((members, arrived))
+    }
+
+    fn results(&self, exchange: &Exchange, values: &Lanes, arrived: Mask) -> Lanes {
+        let present = || lanes(arrived).map(|lane| values[lane]);
+        let shared = match exchange.kind {
+            ExchangeKind::Sync => 0,
+            ExchangeKind::Elect => {
+                return std::array::from_fn(|lane| (lane == arrived.trailing_zeros() as usize).into());
+            }
+            ExchangeKind::Shuffle(mode, ty) => {
+                let [operands, widths] =
+                    [exchange.lane, exchange.width].map(|src| self.warp.get(self.context.launch, src));
+                let poison = alu::truncate(ty, u64::MAX);
+                return std::array::from_fn(|lane| {
+                    let source = source_lane(mode, lane, operands[lane] as usize, widths[lane] as usize);
+                    if arrived >> source & 1 == 1 { values[source] } else { poison }
+                });
+            }
+            ExchangeKind::Vote(Vote::Any) => present().any(|value| value != 0).into(),
+            ExchangeKind::Vote(Vote::Ballot) => lanes(arrived).fold(0, |bits, lane| bits | values[lane] << lane),
+            ExchangeKind::Vote(Vote::Sum) => present().sum::<u64>() & u64::from(u32::MAX),
+            ExchangeKind::Vote(Vote::Min) => present().min().unwrap_or(0),
+        };
+        [shared; WARP]
+    }
+}
+
+/// The lane that `lane` reads, by the rule of `shfl.sync`: its own where the other is out of reach.
+fn source_lane(mode: Shuffle, lane: usize, operand: usize, width: usize) -> usize {
+    let (operand, segment) = (operand % WARP, WARP.wrapping_sub(width) % WARP);
+    let (first, last) = (lane & segment, lane & segment | (WARP - 1) & !segment);
+    match mode {
+        Shuffle::Index => first | operand & !segment,
+        Shuffle::Up if lane >= first + operand => lane - operand,
+        Shuffle::Down if lane + operand <= last => lane + operand,
+        Shuffle::Xor if lane ^ operand <= last => lane ^ operand,
+        _ => lane,
+    }
+}

@@ -1,0 +1,154 @@
+//! The interpreter: runs one warp until it must wait or has had its turn.
+
+use super::launch::Context;
+use super::warp::{Wait, Warp};
+use crate::program::{Barrier, Compute, Mask, Op, Pc, Src, Trap, WARP, lanes, mask_where};
+use crate::{Error, FaultKind, alu};
+
+/// The steps after which other warps get their turn.
+const TURN: u64 = 4096;
+/// A loop that changes something each time may still be waiting, so it gives way after this many iterations.
+const PATIENCE: u64 = 4096;
+const NAMED_BARRIERS: u64 = 16;
+
+/// A warp that is running, with what it can reach.
+pub struct Running<'a> {
+    pub context: Context<'a>,
+    pub cta: [usize; 3],
+    pub warp: &'a mut Warp,
+    pub shared: &'a mut [u8],
+    pub pc: Pc,
+    /// The lanes that execute the op at `pc`.
+    pub mask: Mask,
+    pub steps: u64,
+}
+
+impl Running<'_> {
+    pub fn take_turn(&mut self) -> Result<(), Error> {
+        while self.steps < TURN
+            && let Some(group) = self.warp.take_hindmost()
+        {
+            (self.pc, self.mask) = (group.pc, group.mask);
+            self.run_group()?;
+        }
+        Ok(())
+    }
+
+    pub fn fault(&self, kind: FaultKind, lane: usize, did: &str) -> Error {
+        self.context.launch.fault(kind, self.cta, self.warp.first + lane, self.pc, did)
+    }
+
+    /// Runs the lanes of `mask` until they wait, exit or catch up with others.
+    fn run_group(&mut self) -> Result<(), Error> {
+        let launch = self.context.launch;
+        let mut others = self.warp.hindmost().unwrap_or(Pc::MAX);
+        let mut result = [0; WARP];
+        while self.pc < others && self.steps < TURN {
+            self.steps += 1;
+            let mut next = self.pc + 1;
+            match &launch.code.ops[self.pc] {
+                Op::Compute(Compute { op, dst, args: [a, b, c] }) => {
+                    let args = [self.warp.get(launch, *a), self.warp.get(launch, *b), self.warp.get(launch, *c)];
+                    alu::compute(*op, args, self.mask, &mut result);
+                    self.warp.set(*dst, self.mask, &result);
+                }
+                Op::Assign { dst, value } => {
+                    result = *self.warp.get(launch, *value);
+                    let old = self.warp.get(launch, (*dst).into());
+                    self.warp.changes += u64::from(lanes(self.mask).any(|lane| old[lane] != result[lane]));
+                    self.warp.set(*dst, self.mask, &result);
+                }
+                Op::Special { dst, which } => {
+                    self.warp.set(*dst, self.mask, &launch.special(*which, self.cta, self.warp.first, self.mask));
+                }
+                Op::Load { dst, access } => self.load(*dst, access)?,
+                Op::Store { value, access } => self.store(*value, access)?,
+                Op::Atomic { dst, op, value, expected, access } => self.atomic(*dst, *op, *value, *expected, access)?,
+                Op::SharedAddress { dst, pointer } => self.shared_address(*dst, *pointer)?,
+                Op::Bounds { tensor, writes, indices } => self.check_bounds(tensor, *writes, indices)?,
+                Op::Require { condition, otherwise } => self.require(*condition, otherwise)?,
+                Op::Poison { allocation } => self.poison(*allocation),
+                Op::Jump(target) => next = *target,
+                Op::JumpUnless { condition, target } => {
+                    let leaving = self.zero_lanes(*condition);
+                    if leaving == self.mask {
+                        next = *target;
+                    } else if leaving != 0 {
+                        self.warp.park(*target, leaving, Wait::Ready);
+                        self.mask &= !leaving;
+                        others = others.min(*target);
+                    }
+                }
+                Op::Watch { mark } => self.warp.set(*mark, self.mask, &[self.warp.changes; WARP]),
+                Op::Repeat { mark, target, polls } => {
+                    self.warp.spins += u64::from(*polls);
+                    let marks = self.warp.get(launch, (*mark).into());
+                    let unchanged = lanes(self.mask).all(|lane| marks[lane] == self.warp.changes);
+                    if unchanged || *polls && self.warp.spins.is_multiple_of(PATIENCE) {
+                        self.warp.park(*target, self.mask, Wait::Idle);
+                        return Ok(());
+                    }
+                    next = *target;
+                }
+                waiting => return self.stop(waiting),
+            }
+            self.pc = next;
+        }
+        self.warp.park(self.pc, self.mask, Wait::Ready);
+        Ok(())
+    }
+
+    /// Does an op after which the lanes wait, or are gone.
+    fn stop(&mut self, op: &Op) -> Result<(), Error> {
+        self.warp.changes += 1;
+        match op {
+            Op::Exit => {
+                self.warp.live &= !self.mask;
+                self.complete_exchanges();
+            }
+            Op::Exchange(exchange) => {
+                self.park_by_value(exchange.members, |members| Wait::Lanes(members as Mask));
+                self.complete_exchanges();
+            }
+            Op::Barrier(Barrier::Named(id)) => {
+                let ids = self.warp.get(self.context.launch, *id);
+                if let Some(lane) = lanes(self.mask).find(|&lane| ids[lane] >= NAMED_BARRIERS) {
+                    let did = format!("waits at barrier {}, but a CTA's barriers are 0 to 15", ids[lane] as i64);
+                    return Err(self.fault(FaultKind::InvalidOperand, lane, &did));
+                }
+                self.park_by_value(*id, |id| Wait::Named(id as u8));
+            }
+            Op::Barrier(Barrier::Cta | Barrier::CtaVote { .. }) => self.warp.park(self.pc, self.mask, Wait::Cta),
+            Op::Barrier(Barrier::Cluster) => self.warp.park(self.pc, self.mask, Wait::Cluster),
+            Op::Barrier(Barrier::Warpgroup) => self.warp.park(self.pc, self.mask, Wait::Warpgroup),
+            Op::Tile(_) => self.warp.park(self.pc, self.mask, Wait::Team),
+            _ => self.warp.park(self.pc, self.mask, Wait::Host),
+        }
+        Ok(())
+    }
+
+    fn park_by_value(&mut self, src: Src, wait: impl Fn(u64) -> Wait) {
+        let mut rest = self.mask;
+        while let Some(lane) = lanes(rest).next() {
+            let values = self.warp.get(self.context.launch, src);
+            let (value, same) = (values[lane], rest & mask_where(|other| values[other] == values[lane]));
+            self.warp.park(self.pc, same, wait(value));
+            rest &= !same;
+        }
+    }
+
+    fn zero_lanes(&self, src: Src) -> Mask {
+        let values = self.warp.get(self.context.launch, src);
+        self.mask & mask_where(|lane| values[lane] == 0)
+    }
+
+    fn require(&self, condition: Src, otherwise: &Trap) -> Result<(), Error> {
+        let Some(lane) = lanes(self.zero_lanes(condition)).next() else { return Ok(()) };
+        Err(match otherwise {
+            Trap::DivisionByZero => self.fault(FaultKind::DivisionByZero, lane, "divides an integer by zero"),
+            Trap::Assertion(message) => {
+                self.fault(FaultKind::AssertionFailed, lane, &format!("fails an assertion: {message}"))
+            }
+        })
+    }
+}

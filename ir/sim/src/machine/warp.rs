@@ -1,0 +1,117 @@
+//! The state of a warp: registers, local memory, and where its lanes stand.
+
+use super::launch::Launch;
+use crate::memory::POISON;
+use crate::program::{Lanes, Mask, Pc, Reg, Src, WARP, lanes};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Wait {
+    Ready,
+    /// In a loop that seems to wait for another thread.
+    Idle,
+    /// At an exchange among these lanes.
+    Lanes(Mask),
+    Cta,
+    Cluster,
+    Named(u8),
+    Warpgroup,
+    /// At a tile op, for the rest of its team.
+    Team,
+    Host,
+}
+
+/// Lanes that stand at one op, for one reason.
+#[derive(Clone, Copy, Debug)]
+pub struct Group {
+    pub pc: Pc,
+    pub mask: Mask,
+    pub wait: Wait,
+}
+
+pub struct Warp {
+    /// The rank in the CTA of lane 0.
+    pub first: usize,
+    pub registers: Vec<Lanes>,
+    /// Each lane's memory in turn.
+    pub local: Vec<u8>,
+    pub groups: Vec<Group>,
+    /// The lanes that exist and have not exited.
+    pub live: Mask,
+    /// Rises with everything that may let a waiting loop end.
+    pub changes: u64,
+    /// The iterations of possibly waiting loops.
+    pub spins: u64,
+}
+
+impl Warp {
+    pub fn new(launch: &Launch, first: usize) -> Self {
+        let registers = vec![[0; WARP]; launch.code.registers];
+        let local = vec![POISON; launch.local_bytes * WARP];
+        Self { first, registers, local, groups: Vec::new(), live: 0, changes: 0, spins: 0 }
+    }
+
+    pub fn start(&mut self, launch: &Launch) {
+        self.live = Mask::MAX >> WARP.saturating_sub(launch.threads_in_cta() - self.first);
+        self.groups.clear();
+        self.park(0, self.live, Wait::Ready);
+        self.spins = 0;
+    }
+
+    #[inline]
+    pub fn get<'a>(&'a self, launch: &'a Launch, src: Src) -> &'a Lanes {
+        match src {
+            Src::Reg(reg) => &self.registers[reg.0 as usize],
+            Src::Uniform(slot) => &launch.uniforms[slot as usize],
+        }
+    }
+
+    #[inline]
+    pub fn set(&mut self, dst: Reg, mask: Mask, values: &Lanes) {
+        let register = &mut self.registers[dst.0 as usize];
+        if mask == self.live {
+            *register = *values;
+        } else {
+            lanes(mask).for_each(|lane| register[lane] = values[lane]);
+        }
+    }
+
+    pub fn park(&mut self, pc: Pc, mask: Mask, wait: Wait) {
+        match self.groups.iter_mut().find(|group| group.pc == pc && group.wait == wait) {
+            Some(group) => group.mask |= mask,
+            None if mask != 0 => self.groups.push(Group { pc, mask, wait }),
+            None => {}
+        }
+    }
+
+    /// Removes the ready lanes that are furthest behind.
+    pub fn take_hindmost(&mut self) -> Option<Group> {
+        let pc = self.hindmost()?;
+        let at = self.groups.iter().position(|group| group.pc == pc && group.wait == Wait::Ready)?;
+        Some(self.groups.swap_remove(at))
+    }
+
+    pub fn hindmost(&self) -> Option<Pc> {
+        self.groups.iter().filter(|group| group.wait == Wait::Ready).map(|group| group.pc).min()
+    }
+
+    pub fn waiting(&self, wait: Wait) -> Mask {
+        self.groups.iter().filter(|group| group.wait == wait).fold(0, |mask, group| mask | group.mask)
+    }
+
+    pub fn all_wait(&self, wait: Wait) -> bool {
+        self.groups.iter().all(|group| group.wait == wait)
+    }
+
+    /// Lets those of `mask` that wait for this reason go on. Says whether there were any.
+    pub fn release(&mut self, wait: Wait, mask: Mask) -> bool {
+        let mut any = false;
+        while let Some(at) = self.groups.iter().position(|group| group.wait == wait && group.mask & mask != 0) {
+            let group = self.groups.swap_remove(at);
+            self.park(group.pc, group.mask & !mask, wait);
+            self.park(group.pc + usize::from(wait != Wait::Idle), group.mask & mask, Wait::Ready);
+            self.changes += u64::from(wait != Wait::Idle);
+            any = true;
+        }
+        any
+    }
+}

@@ -1,0 +1,339 @@
+//! The flat register program: all that a front end and the machine share.
+//!
+//! A register holds 64 bits for each lane: a signed integer sign-extended, anything else as its bits, zero-extended.
+//! A vector is several registers. Code is laid out in source order, with each loop's only backward jump at its end,
+//! because the machine brings lanes together again by always running those that are furthest behind.
+
+use std::sync::Arc;
+use tirx_ir::intrinsics::{Atomic, Shuffle, Vote};
+use tirx_ir::{BinaryOp, ScalarType, SourceSpan, Swizzle, ThreadTag};
+
+pub const WARP: usize = 32;
+pub const WARPGROUP: usize = 128;
+
+pub type Lanes = [u64; WARP];
+/// A bit for each lane.
+pub type Mask = u32;
+pub type Pc = usize;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Reg(pub u32);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Src {
+    Reg(Reg),
+    /// An entry of [`Code::uniforms`].
+    Uniform(u32),
+}
+
+impl From<Reg> for Src {
+    fn from(reg: Reg) -> Self {
+        Self::Reg(reg)
+    }
+}
+
+pub struct Program {
+    /// Run by one thread.
+    pub host: Code,
+    pub kernels: Vec<Kernel>,
+}
+
+#[derive(Default)]
+pub struct Code {
+    pub ops: Vec<Op>,
+    /// One for each op.
+    pub spans: Vec<Option<SourceSpan>>,
+    pub registers: usize,
+    /// Values that all threads share: constants, and places for what the host passes.
+    pub uniforms: Vec<u64>,
+}
+
+/// Device code and how to launch it. Every [`Src`] outside `code` is the host's.
+pub struct Kernel {
+    pub code: Code,
+    /// A tag that stands twice gets the larger extent, and one that is absent gets 1.
+    pub extents: Vec<(ThreadTag, Src)>,
+    /// The uniforms that the host fills in.
+    pub captures: Vec<(u32, Src)>,
+    pub allocations: Vec<Allocation>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Space {
+    Global,
+    Shared,
+    Local,
+}
+
+pub struct Allocation {
+    pub name: Arc<str>,
+    pub space: Space,
+    pub bytes: Src,
+    pub align: u32,
+    pub span: Option<SourceSpan>,
+}
+
+pub enum Op {
+    Compute(Compute),
+    /// A move to a mutable variable. Unlike other writes to registers, it tells a working loop from a waiting one.
+    Assign {
+        dst: Reg,
+        value: Src,
+    },
+    Special {
+        dst: Reg,
+        which: Special,
+    },
+    Load {
+        dst: Reg,
+        access: Access,
+    },
+    Store {
+        value: Src,
+        access: Access,
+    },
+    /// `expected` is used by compare-and-swap alone.
+    Atomic {
+        dst: Reg,
+        op: Atomic,
+        value: Src,
+        expected: Src,
+        access: Access,
+    },
+    SharedAddress {
+        dst: Reg,
+        pointer: Src,
+    },
+    /// Faults unless each index is below its extent.
+    Bounds {
+        tensor: Arc<str>,
+        writes: bool,
+        indices: Box<[(Src, Src)]>,
+    },
+    /// Faults where `condition` is zero.
+    Require {
+        condition: Src,
+        otherwise: Trap,
+    },
+    /// Makes one of the kernel's local allocations uninitialised again.
+    Poison {
+        allocation: usize,
+    },
+    Jump(Pc),
+    JumpUnless {
+        condition: Src,
+        target: Pc,
+    },
+    /// Begins an iteration of a loop that may be waiting for another thread.
+    Watch {
+        mark: Reg,
+    },
+    /// Ends it. Lanes that changed nothing since `mark` was set let the others run, and in a loop that `polls` other
+    /// threads' memory so do all lanes, now and then.
+    Repeat {
+        mark: Reg,
+        target: Pc,
+        polls: bool,
+    },
+    Exit,
+    Exchange(Exchange),
+    Barrier(Barrier),
+    Tile(Box<Tile>),
+    /// Host only: starts one of the program's kernels and waits for it.
+    Launch(usize),
+    /// Host only: makes the global allocation with this number anew.
+    Allocate {
+        slot: usize,
+        name: Arc<str>,
+        ty: ScalarType,
+        bytes: Src,
+    },
+}
+
+#[derive(Clone, Copy)]
+pub struct Compute {
+    pub op: Alu,
+    pub dst: Reg,
+    pub args: [Src; 3],
+}
+
+/// A pure function of up to three values.
+#[derive(Clone, Copy)]
+pub enum Alu {
+    Move,
+    Binary(BinaryOp, ScalarType),
+    Convert {
+        from: ScalarType,
+        to: ScalarType,
+    },
+    /// Reads the low bits as a type.
+    Truncate(ScalarType),
+    Select,
+    Abs(ScalarType),
+    Float {
+        function: fn(f64, f64, f64) -> f64,
+        from: ScalarType,
+        to: ScalarType,
+    },
+    Bits(fn(u64, u32) -> u64, ScalarType),
+}
+
+/// What a thread knows of its place. Axes are numbered from x.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Special {
+    Thread(usize),
+    Threads(usize),
+    Cta(usize),
+    Ctas(usize),
+    Cluster(usize),
+    Clusters(usize),
+    CtaInCluster(usize),
+    CtaRank,
+    CtasInCluster,
+    ThreadRank,
+    Lane,
+    ActiveMask,
+}
+
+/// The value of type `ty` that lies `index` such values after `pointer`.
+pub struct Access {
+    pub tensor: Arc<str>,
+    pub pointer: Src,
+    pub index: Src,
+    pub ty: ScalarType,
+    /// In bytes. More than the type's size for the first element of a vector.
+    pub align: u32,
+}
+
+pub enum Trap {
+    DivisionByZero,
+    Assertion(String),
+}
+
+/// An operation among the lanes of `members`, each of which waits for the others.
+#[derive(Clone, Copy)]
+pub struct Exchange {
+    pub kind: ExchangeKind,
+    pub dst: Reg,
+    pub members: Src,
+    pub value: Src,
+    pub lane: Src,
+    pub width: Src,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum ExchangeKind {
+    Sync,
+    Elect,
+    Shuffle(Shuffle, ScalarType),
+    Vote(Vote),
+}
+
+#[derive(Clone, Copy)]
+pub enum Barrier {
+    Cta,
+    /// Gives each thread whether `predicate` holds in all threads of the CTA, or in any.
+    CtaVote {
+        dst: Reg,
+        predicate: Src,
+        all: bool,
+    },
+    Cluster,
+    /// One of the CTA's 16 barriers, for any 128 threads.
+    Named(Src),
+    /// The threads of the caller's own warpgroup.
+    Warpgroup,
+}
+
+/// A tile op, to be done by its definition.
+pub struct Tile {
+    pub name: &'static str,
+    /// The most threads in a team. Teams are consecutive threads of a CTA.
+    pub team: usize,
+    /// The start of each loop around the op, with its count of iterations. Together with the op's own place they
+    /// order its executions, and tell which arrivals belong together.
+    pub loops: Vec<(Pc, Reg)>,
+    pub target: TileOperand,
+    pub work: TileWork,
+}
+
+pub enum TileWork {
+    /// Runs `formula` in registers of its own, which begin with the inputs, and stores `result`.
+    Map {
+        inputs: Vec<TileInput>,
+        formula: Vec<Op>,
+        result: Src,
+        broadcasts: bool,
+    },
+    Reduce(Reduction),
+    Gemm(Box<Gemm>),
+}
+
+pub enum TileInput {
+    Region(TileOperand),
+    Scalar(Src),
+}
+
+pub struct Reduction {
+    pub source: TileOperand,
+    pub op: BinaryOp,
+    /// For each dimension of the source, whether it is folded away.
+    pub folded: Vec<bool>,
+    pub accumulates: bool,
+    pub across_lanes: bool,
+}
+
+pub struct Gemm {
+    pub a: TileOperand,
+    pub b: TileOperand,
+    pub c: TileOperand,
+    pub transpose_a: bool,
+    pub transpose_b: bool,
+    /// A `float64`, as `beta` is.
+    pub alpha: Src,
+    pub beta: Src,
+}
+
+/// A region of a tensor, with the tensor's layout.
+pub struct TileOperand {
+    pub name: Arc<str>,
+    pub ty: ScalarType,
+    pub pointer: Src,
+    pub elem_offset: Src,
+    pub dimensions: Vec<TileDimension>,
+    pub shard: Vec<TileStep>,
+    pub replica: Vec<TileStep>,
+    pub thread_offset: Src,
+    pub memory_offset: Src,
+    pub swizzle: Option<Swizzle>,
+    /// The bits of a thread's rank that the layout decides. Zero unless the tensor is spread over threads.
+    pub thread_bits: usize,
+    pub is_local: bool,
+}
+
+pub struct TileDimension {
+    pub size: Src,
+    pub min: Src,
+    pub extent: Src,
+}
+
+/// `extent` steps, each of some thread ranks and some elements of memory.
+pub struct TileStep {
+    pub extent: Src,
+    pub threads: Src,
+    pub elements: Src,
+}
+
+/// The set lanes, lowest first.
+pub fn lanes(mut mask: Mask) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let lane = (mask != 0).then(|| mask.trailing_zeros() as usize);
+        mask &= mask.wrapping_sub(1);
+        lane
+    })
+}
+
+#[inline]
+pub fn mask_where(test: impl Fn(usize) -> bool) -> Mask {
+    (0..WARP).fold(0, |mask, lane| mask | Mask::from(test(lane)) << lane)
+}

@@ -1,0 +1,290 @@
+//! Where each element of a region lives: in which threads, and at what address.
+
+use super::{Task, Team};
+use crate::memory::{Pointer, Target, read_bytes, write_bytes};
+use crate::program::{Space, TileOperand, TileStep};
+use crate::{Error, FaultKind, alu};
+use tirx_ir::{ScalarType, Swizzle};
+
+const MAX_ELEMENTS: usize = 1 << 24;
+const MAX_REPLICAS: usize = 4096;
+
+/// A step of a layout, or a sum of steps.
+#[derive(Clone, Copy, Default)]
+pub struct Place {
+    pub thread: i64,
+    offset: i64,
+}
+
+impl Place {
+    #[inline]
+    fn plus(self, count: i64, step: Self) -> Self {
+        let add = |start: i64, stride: i64| start.wrapping_add(count.wrapping_mul(stride));
+        Self { thread: add(self.thread, step.thread), offset: add(self.offset, step.offset) }
+    }
+}
+
+/// `count` steps of `step`, beginning with number `first`.
+struct Run {
+    first: i64,
+    count: usize,
+    step: Place,
+}
+
+/// Every sum of `start` and one step from each run, in row-major order.
+fn sums(start: Place, runs: impl DoubleEndedIterator<Item = Run> + Clone) -> Vec<Place> {
+    let mut places = Vec::with_capacity(runs.clone().map(|run| run.count).product());
+    if runs.clone().all(|run| run.count > 0) {
+        places.push(runs.clone().fold(start, |place, run| place.plus(run.first, run.step)));
+        for run in runs.rev() {
+            let inner = places.len();
+            (inner..inner * run.count).for_each(|at| places.push(places[at - inner].plus(1, run.step)));
+        }
+    }
+    places
+}
+
+/// A region whose elements are known to be inside their allocation.
+pub struct Placed<'a> {
+    pub name: &'a str,
+    pub ty: ScalarType,
+    pub extents: Vec<usize>,
+    /// The first replica of each element, in row-major order, with its offset in bytes.
+    pub places: Vec<Place>,
+    /// From the first replica to each. Empty where there is just one.
+    replicas: Vec<Place>,
+    thread_bits: usize,
+    target: Target<'a>,
+}
+
+impl Placed<'_> {
+    pub fn is_spread(&self) -> bool {
+        self.thread_bits != 0
+    }
+
+    pub fn is_local(&self) -> bool {
+        self.target.extent.space == Space::Local
+    }
+
+    /// The first rank of the threads that hold one copy of the tensor together with `rank`.
+    pub fn home(&self, rank: usize) -> usize {
+        if self.is_local() { rank & !self.thread_bits } else { 0 }
+    }
+
+    /// The extents other than 1.
+    pub fn squeezed(&self) -> impl Iterator<Item = usize> {
+        self.extents.iter().copied().filter(|&extent| extent != 1)
+    }
+
+    fn replicas(&self) -> &[Place] {
+        if self.replicas.is_empty() { &[Place { thread: 0, offset: 0 }] } else { &self.replicas }
+    }
+
+    /// The thread that `rank` gets an element from: itself where it can, else the owner in its own warp or warpgroup.
+    #[inline]
+    pub fn owner(&self, element: usize, rank: usize) -> usize {
+        let (first, own) = (self.places[element].thread, (rank & self.thread_bits) as i64);
+        let owns = !self.is_spread() || self.replicas().iter().any(|replica| first.wrapping_add(replica.thread) == own);
+        if owns { rank } else { (rank & !self.thread_bits).wrapping_add(first as usize) }
+    }
+}
+
+fn swizzled(swizzle: Swizzle, offset: i64) -> i64 {
+    let field = (1_i64.unbounded_shl(swizzle.swizzle_len) - 1).unbounded_shl(swizzle.per_element);
+    let moved = if swizzle.inner {
+        offset.unbounded_shr(swizzle.atom_len) & field
+    } else {
+        (offset & field).unbounded_shl(swizzle.atom_len)
+    };
+    offset ^ moved
+}
+
+impl<'a> Team<'a, '_> {
+    pub fn place(&self, operand: &'a TileOperand, verb: &str) -> Result<Placed<'a>, Error> {
+        let (name, size) = (&*operand.name, operand.ty.bytes());
+        let extents = self.extents(operand, verb)?;
+        let pointer = Pointer(self.value(operand.pointer));
+        let Some(target) = self.context.resolve(pointer) else {
+            return Err(self
+                .fault(FaultKind::OutOfBounds, &format!("{verb} `{name}` through a pointer that is into no tensor")));
+        };
+        if pointer.offset() % size as i64 != 0 {
+            let did = format!(
+                "{verb} `{name}` at byte {} of `{}`, which is no multiple of {size}",
+                pointer.offset(),
+                target.extent.name
+            );
+            return Err(self.fault(FaultKind::Misaligned, &did));
+        }
+        let replicas = self.replicas(operand)?;
+        let mut places = self.coordinates(operand);
+        let start = Place { thread: 0, offset: pointer.offset() };
+        let (elem_offset, bytes) = (self.int(operand.elem_offset), Place { thread: 0, offset: size as i64 });
+        let shifts = || replicas.iter().map(|replica| replica.offset);
+        let reach = [shifts().min().unwrap_or(0), shifts().max().unwrap_or(0)];
+        for place in &mut places {
+            let index = operand
+                .swizzle
+                .map_or(place.offset, |swizzle| swizzled(swizzle, place.offset))
+                .wrapping_add(elem_offset);
+            place.offset = start.plus(index, bytes).offset;
+            if !reach.iter().all(|shift| target.extent.holds(place.offset.wrapping_add(*shift), size)) {
+                let (whole, bytes) = (&target.extent.name, target.extent.bytes);
+                let did = format!("{verb} `{name}` at byte {} of `{whole}`, which has {bytes} bytes", place.offset);
+                return Err(self.fault(FaultKind::OutOfBounds, &did));
+            }
+        }
+        Ok(Placed { name, ty: operand.ty, extents, places, replicas, thread_bits: operand.thread_bits, target })
+    }
+
+    fn int(&self, src: crate::program::Src) -> i64 {
+        self.value(src) as i64
+    }
+
+    fn step(&self, step: &TileStep) -> Place {
+        Place { thread: self.int(step.threads), offset: self.int(step.elements) }
+    }
+
+    fn extents(&self, operand: &TileOperand, verb: &str) -> Result<Vec<usize>, Error> {
+        let dimensions =
+            || operand.dimensions.iter().map(|each| [each.min, each.extent, each.size].map(|src| self.int(src)));
+        if dimensions().any(|[min, extent, size]| min < 0 || extent < 0 || min.saturating_add(extent) > size) {
+            let ranges: Vec<_> =
+                dimensions().map(|[min, extent, _]| format!("{min}:{}", min.saturating_add(extent))).collect();
+            let shape: Vec<_> = dimensions().map(|[.., size]| size).collect();
+            let did = format!("{verb} `{}[{}]`, outside its shape {shape:?}", operand.name, ranges.join(", "));
+            return Err(self.fault(FaultKind::OutOfBounds, &did));
+        }
+        let extents: Vec<_> = dimensions().map(|[_, extent, _]| extent as usize).collect();
+        if extents.iter().fold(1_usize, |all, &extent| all.saturating_mul(extent.max(1))) > MAX_ELEMENTS {
+            let did = format!(
+                "{verb} over {MAX_ELEMENTS} elements of `{}` at once, which is too many to simulate",
+                operand.name
+            );
+            return Err(self.fault(FaultKind::Limit, &did));
+        }
+        Ok(extents)
+    }
+
+    fn replicas(&self, operand: &TileOperand) -> Result<Vec<Place>, Error> {
+        if operand.replica.is_empty() {
+            return Ok(Vec::new());
+        }
+        let runs = operand.replica.iter().map(|step| {
+            let Place { thread, offset } = self.step(step);
+            let offset = offset.wrapping_mul(operand.ty.bytes() as i64);
+            Run { first: 0, count: self.int(step.extent).max(1) as usize, step: Place { thread, offset } }
+        });
+        if runs.clone().fold(1_usize, |all, run| all.saturating_mul(run.count)) > MAX_REPLICAS {
+            return Err(self
+                .fault(FaultKind::Limit, &format!("uses `{}`, which has over {MAX_REPLICAS} replicas", operand.name)));
+        }
+        Ok(sums(Place::default(), runs))
+    }
+
+    /// The layout's coordinates of each element.
+    fn coordinates(&self, operand: &TileOperand) -> Vec<Place> {
+        let (dimensions, shard) = (&operand.dimensions, &operand.shard);
+        let origin = Place { thread: self.int(operand.thread_offset), offset: self.int(operand.memory_offset) };
+        let run = |at: usize, step| Run {
+            first: self.int(dimensions[at].min),
+            count: self.int(dimensions[at].extent) as usize,
+            step,
+        };
+        if shard.iter().map(|step| self.int(step.extent)).eq(dimensions.iter().map(|each| self.int(each.size))) {
+            return sums(origin, shard.iter().enumerate().map(|(at, step)| run(at, self.step(step))));
+        }
+        let stride =
+            |at: usize| dimensions[at + 1..].iter().fold(1_i64, |all, each| all.wrapping_mul(self.int(each.size)));
+        let mut places =
+            sums(Place::default(), (0..dimensions.len()).map(|at| run(at, Place { thread: 0, offset: stride(at) })));
+        let steps: Vec<_> = shard.iter().map(|step| (self.int(step.extent).max(1), self.step(step))).collect();
+        for place in &mut places {
+            let mut flat = std::mem::replace(place, origin).offset;
+            for (at, &(extent, step)) in steps.iter().enumerate().rev() {
+                *place = place.plus(if at == 0 { flat } else { flat % extent }, step);
+                flat /= extent;
+            }
+        }
+        places
+    }
+
+    /// Each thread of the team that owns the element, with the replica's shift in memory.
+    pub fn for_each_owner(&self, operand: &Placed, element: usize, homes: &[usize], mut visit: impl FnMut(usize, i64)) {
+        let (first, last) = (self.ranks[0], self.ranks[self.ranks.len() - 1]);
+        let is_unbroken = last - first + 1 == self.ranks.len();
+        for replica in operand.replicas() {
+            let thread = operand.places[element].thread.wrapping_add(replica.thread) as usize;
+            for rank in homes.iter().map(|home| home.wrapping_add(thread)) {
+                if if is_unbroken { (first..=last).contains(&rank) } else { self.ranks.binary_search(&rank).is_ok() } {
+                    visit(rank, replica.offset);
+                }
+            }
+        }
+    }
+
+    /// The first rank of each set of threads that holds a whole copy of a tensor: of each warp, for a layout that
+    /// names only lanes. A tensor that is not spread is the first thread's to work on.
+    pub fn homes(&self, operand: &Placed) -> Vec<usize> {
+        if !operand.is_spread() {
+            return vec![self.ranks[0]];
+        }
+        let mut homes: Vec<_> = self.ranks.iter().map(|rank| operand.home(*rank)).collect();
+        homes.sort_unstable();
+        homes.dedup();
+        homes
+    }
+
+    /// A task for each replica of each element, leaving out those of threads that are not here.
+    pub fn tasks(&self, target: &Placed) -> Vec<Task> {
+        if !target.is_spread() && target.replicas.is_empty() {
+            return (0..target.places.len()).map(|element| Task { element, rank: self.ranks[0], shift: 0 }).collect();
+        }
+        let (homes, mut tasks) = (self.homes(target), Vec::with_capacity(target.places.len()));
+        for element in 0..target.places.len() {
+            self.for_each_owner(target, element, &homes, |rank, shift| tasks.push(Task { element, rank, shift }));
+        }
+        tasks
+    }
+
+    #[inline]
+    pub fn read(&mut self, operand: &Placed, element: usize, rank: usize) -> Result<u64, Error> {
+        let (at, size) = (operand.target.extent.start + operand.places[element].offset as usize, operand.ty.bytes());
+        let bits = match (operand.target.global, operand.target.extent.space) {
+            (Some(buffer), _) => buffer.read(at, size),
+            (_, Space::Shared) => read_bytes(&self.cta.shared, at, size),
+            _ => {
+                let owner = operand.owner(element, rank);
+                if owner != rank && owner >= self.context.launch.threads_in_cta() {
+                    let did = format!(
+                        "reads an element of `{}` that its layout gives to thread {}, which the CTA lacks",
+                        operand.name, owner as i64
+                    );
+                    return Err(self.fault(FaultKind::OutOfBounds, &did));
+                }
+                read_bytes(self.cta.local(self.context.launch, owner), at, size)
+            }
+        };
+        Ok(alu::truncate(operand.ty, bits))
+    }
+
+    pub fn write(&mut self, target: &Placed, tasks: &[Task], values: &[u64]) {
+        let (extent, size) = (target.target.extent, target.ty.bytes());
+        for (task, &value) in tasks.iter().zip(values) {
+            let at = extent.start + (target.places[task.element].offset + task.shift) as usize;
+            match (target.target.global, extent.space) {
+                (Some(buffer), _) => buffer.write(at, size, value),
+                (_, Space::Shared) => write_bytes(&mut self.cta.shared, at, size, value),
+                _ => write_bytes(self.cta.local(self.context.launch, task.rank), at, size, value),
+            }
+        }
+    }
+
+    pub fn mismatch(&self, target: &Placed, source: &Placed) -> Error {
+        let did = format!(
+            "pairs a {:?} region of `{}` with a {:?} region of `{}`",
+            target.extents, target.name, source.extents, source.name
+        );
+        self.fault(FaultKind::InvalidOperand, &did)
+    }
+}
