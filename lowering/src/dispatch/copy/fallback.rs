@@ -1,0 +1,88 @@
+//! `fallback`: one thread copies one element at a time.
+
+use super::operands::{Operands, elements, long_dimensions};
+use super::transfer::rank_in_team;
+use super::{conditions, faults};
+use crate::dispatch::Condition;
+use crate::dispatch::context::DispatchContext;
+use crate::dispatch::variant::{Refusal, Variant};
+use tirx_ir::{Axis, Block, ExecScope, Expr, LoopKind, MemoryScope, Region, Stmt, TileCall, TileOp, Var};
+
+pub(super) const VARIANT: Variant = Variant {
+    name: "fallback",
+    ops: &[TileOp::Copy],
+    priority: 0,
+    summary: "The first thread of the team copies everything, one element at a time.",
+    force_only: false,
+    lower,
+};
+
+fn lower(call: &TileCall, context: &mut DispatchContext) -> Result<Block, Refusal> {
+    use ExecScope::{Cta, Thread, Warp, Warpgroup};
+    let copy = Operands::of(call)?;
+    conditions::matching_regions(copy, context)?;
+    conditions::scope_among(&[Thread, Warp, Warpgroup, Cta], context).map_err(Refusal::Declined)?;
+    let first = first_thread(context).map_err(Refusal::Declined)?;
+
+    let scalar = Some("`fallback` does not vectorise".into());
+    context.chose("vector width", format!("{} bits (1 x {})", copy.element_bits(), copy.src.tensor.dtype), scalar);
+    context.chose("threads", 1, Some("`fallback` does not share the work".into()));
+    context.chose("elements a thread", elements(copy.src), None);
+    copy.both().into_iter().for_each(|region| warn_of_foreign_registers(region, context));
+
+    let loops = element_loops(copy);
+    Ok(match first {
+        Some(first) => vec![Stmt::when(rank_in_team(context).equals(first), loops)],
+        None => loops,
+    })
+}
+
+/// The rank of the first thread believed to arrive. None at thread scope, where every thread copies.
+fn first_thread(context: &mut DispatchContext) -> Result<Option<i64>, Condition> {
+    let axes: &[_] = match context.scope_kind {
+        ExecScope::Thread => return Ok(None),
+        ExecScope::Warp => &[(Axis::LaneId, 1)],
+        ExecScope::Warpgroup => &[(Axis::LaneId, 1), (Axis::WidInWg, 32)],
+        _ => &[(Axis::LaneId, 1), (Axis::WarpId, 32)],
+    };
+    let first: Option<i64> = axes.iter().map(|(axis, step)| Some(context.intra.get(axis)?.offset.as_int()? * step)).sum();
+    let (found, remedy) = match first {
+        Some(first) => (format!("thread {first}"), ""),
+        None if context.intra.is_empty() => ("threads that dispatch has lost track of".into(), "let the `if` around the op select whole warpgroups"),
+        None => ("one that is chosen at run time".into(), "give the op thread scope"),
+    };
+    let known = Condition::new("first thread", "a first thread that is known at compile time", found);
+    context.require(first.is_some(), if first.is_some() { known } else { known.remedy(remedy) })?;
+    Ok(first)
+}
+
+fn element_loops(copy: Operands) -> Block {
+    let loops: Vec<(Var, Expr)> = long_dimensions(copy.dst)
+        .into_iter()
+        .enumerate()
+        .map(|(depth, (_, extent))| (Var::new(format!("i{depth}"), extent.dtype()), extent))
+        .collect();
+    let element = |region: &Region| {
+        let mut indices: Vec<Expr> = region.ranges.iter().map(|range| range.min.clone()).collect();
+        for ((dimension, _), (var, _)) in long_dimensions(region).into_iter().zip(&loops) {
+            indices[dimension] = &indices[dimension] + var.expr();
+        }
+        indices
+    };
+    let store = Stmt::store(&copy.dst.tensor, element(copy.dst), Expr::load(&copy.src.tensor, element(copy.src)));
+    loops.iter().rev().fold(vec![store], |body, (var, extent)| vec![Stmt::repeat(LoopKind::Serial, var, extent, body)])
+}
+
+fn warn_of_foreign_registers(region: &Region, context: &mut DispatchContext) {
+    let (name, scope) = (region.tensor.name(), context.scope_kind);
+    if region.tensor.scope != MemoryScope::Local {
+        return;
+    }
+    if region.tensor.layout.as_ref().is_some_and(|layout| layout.has_thread_axes()) {
+        let fault = format!("`{name}` is spread over threads, and the one that copies reaches only its own registers");
+        faults::wrong_result(context, &fault, &format!("let each thread move its own part of `{name}.local()`"));
+    } else if scope != ExecScope::Thread {
+        let message = format!("each thread has its own `{name}`, and this copy uses only that of the {scope}'s first thread");
+        context.warnings.push(tirx_ir::Diagnostic::warning(message).help("give the op thread scope to copy in every thread"));
+    }
+}

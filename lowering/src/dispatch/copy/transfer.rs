@@ -1,0 +1,105 @@
+//! The code of a vector copy: flat views, and one wide access on each.
+
+use super::operands::{Operands, memory_offset};
+use super::width::is_multiple;
+use crate::dispatch::context::DispatchContext;
+use tirx_ir::arith::simplify;
+use tirx_ir::{Axis, Block, Dim, ExecScope, Expr, LoopKind, MemoryScope, Range, Stmt, Tensor, TensorType, ThreadTag, Var};
+
+/// In each round, every thread moves `width` elements between two offsets into the operands' memory.
+pub(super) struct Transfer<'a> {
+    pub copy: Operands<'a>,
+    pub round: Var,
+    pub rounds: i64,
+    pub width: i64,
+    pub dst_offset: Expr,
+    pub src_offset: Expr,
+}
+
+impl Transfer<'_> {
+    pub fn code(&self, context: &DispatchContext) -> Block {
+        let mut analyzer = tirx_ir::arith::Analyzer::default();
+        context.launch_params.values().for_each(|(var, extent)| analyzer.bind_range(var, &Range::new(0, extent)));
+        analyzer.bind_range(&self.round, &Range::new(0, self.rounds));
+        let mut code = Block::new();
+        let dst = (flat_view(&self.copy.dst.tensor, &mut code), analyzer.simplify(&self.dst_offset));
+        let src = (flat_view(&self.copy.src.tensor, &mut code), analyzer.simplify(&self.src_offset));
+        let body = self.one_round(dst, src);
+        match self.rounds {
+            1 => code.extend(body),
+            rounds => code.push(Stmt::repeat(LoopKind::Serial, &self.round, rounds, body)),
+        }
+        code
+    }
+
+    fn one_round(&self, dst: Place, src: Place) -> Block {
+        let lanes = self.width as u16;
+        let whole = |to: &Place, from: &Place| {
+            let vector = |place: &Place| vec![Expr::ramp(place.1.clone(), 1.into(), lanes)];
+            Stmt::store(&to.0, vector(to), Expr::load(&from.0, vector(from)))
+        };
+        let one_by_one = |to: &Place, from: &Place| {
+            let lane = Var::new("v", tirx_ir::DType::I32);
+            let element = |place: &Place| vec![&place.1 + lane.expr()];
+            let store = Stmt::store(&to.0, element(to), Expr::load(&from.0, element(from)));
+            Stmt::repeat(LoopKind::Unrolled, &lane, self.width, vec![store])
+        };
+        // An instruction takes any registers, but a vector of the IR must be aligned in a local tensor too.
+        let askew = |(tensor, offset): &Place| {
+            tensor.scope == MemoryScope::Local && !is_multiple(&(&tensor.elem_offset + offset), self.width)
+        };
+        let staging = TensorType::new(src.0.dtype, vec![self.width.into()], MemoryScope::Local);
+        let staged = (Tensor::new("staged", staging), Expr::from(0));
+        match (askew(&dst), askew(&src)) {
+            (true, _) => vec![Stmt::alloc(&staged.0), whole(&staged, &src), one_by_one(&dst, &staged)],
+            (_, true) => vec![Stmt::alloc(&staged.0), one_by_one(&staged, &src), whole(&dst, &staged)],
+            _ => vec![whole(&dst, &src)],
+        }
+    }
+}
+
+type Place = (Tensor, Expr);
+
+/// A tensor whose index is the offset into the memory of `tensor`.
+fn flat_view(tensor: &Tensor, code: &mut Block) -> Tensor {
+    if tensor.shape.len() == 1 && tensor.has_default_layout() {
+        return tensor.clone();
+    }
+    let elements = match &tensor.layout {
+        Some(layout) if layout.is_swizzle() => tensor.elements(),
+        _ => tensor.storage_elements(),
+    };
+    let flat = TensorType::new(tensor.dtype, vec![simplify(&elements)], tensor.scope);
+    let flat = TensorType { elem_offset: tensor.elem_offset.clone(), align: tensor.align, ..flat };
+    let view = Tensor::new(format!("{}_flat", tensor.name()), flat);
+    code.push(Stmt::decl(&view, Expr::data(tensor)));
+    view
+}
+
+/// Where a tensor's first element lies. TVM's vector copies count their offsets from there.
+pub(super) fn first_element(tensor: &Tensor) -> Expr {
+    let Some(layout) = &tensor.layout else { return 0.into() };
+    let offset = memory_offset(layout);
+    layout.swizzle.map_or_else(|| offset.clone(), |swizzle| swizzle.apply(&offset))
+}
+
+/// A thread's coordinate on an axis within its CTA.
+pub(super) fn thread_coordinate(axis: Axis, context: &DispatchContext) -> Expr {
+    let thread = context.thread_in_cta();
+    match axis {
+        Axis::LaneId => thread % 32,
+        Axis::TidInWg => thread % 128,
+        Axis::WidInWg => thread / 32 % 4,
+        Axis::WarpId => thread / 32,
+        Axis::WgId => thread / 128,
+        _ => context.launch_params.get(&ThreadTag::Thread(Dim::X)).map_or(0.into(), |(var, _)| var.expr()),
+    }
+}
+
+/// A thread's place in the team that does the op.
+pub(super) fn rank_in_team(context: &DispatchContext) -> Expr {
+    match context.scope_kind {
+        ExecScope::Cta => thread_coordinate(Axis::Tx, context),
+        _ => context.thread_in_scope(),
+    }
+}
