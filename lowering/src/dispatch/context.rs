@@ -1,19 +1,22 @@
 //! What a variant sees and changes.
 
-use super::{Choice, Condition};
+use super::{CallbackKind, Choice, Condition};
 use crate::Arch;
 use crate::exec::AxisMap;
 use std::collections::BTreeMap;
 use tirx_ir::arith::Analyzer;
-use tirx_ir::{Attrs, Diagnostic, ExecScope, Expr, Range, Stmt, Tensor, ThreadTag, Var};
+use tirx_ir::{Attrs, Diagnostic, Dim, ExecScope, Expr, Range, Stmt, Tensor, ThreadTag, Var};
+
+/// Each hardware index with its variable and extent.
+pub(crate) type LaunchParams = BTreeMap<ThreadTag, (Var, Expr)>;
 
 /// TVM's `DispatchContext`, once called `ScheduleContext`.
 pub(crate) struct DispatchContext<'a> {
     pub target: Arch,
     pub scope_kind: ExecScope,
-    /// Each hardware index with its variable and extent.
-    pub launch_params: &'a BTreeMap<ThreadTag, (Var, Expr)>,
-    /// The enclosing loops.
+    /// Empty outside `T.device_entry()`.
+    pub launch_params: &'a LaunchParams,
+    /// The enclosing loops, and each integer `T.let` as a range of one value.
     pub var_range_map: &'a [(Var, Range)],
     pub inter: &'a AxisMap,
     pub intra: &'a AxisMap,
@@ -31,6 +34,23 @@ pub(crate) enum Callback {
     DeviceInit(Stmt),
     HostInit(Stmt),
     PostTensorDef(Tensor, Stmt),
+}
+
+impl Callback {
+    pub fn kind(&self) -> CallbackKind {
+        match self {
+            Self::AllocTensor { .. } => CallbackKind::PrivateAlloc,
+            Self::DeviceInit(_) => CallbackKind::DeviceInit,
+            Self::HostInit(_) => CallbackKind::HostInit,
+            Self::PostTensorDef(..) => CallbackKind::PostTensorDef,
+        }
+    }
+}
+
+/// The position in one family of hardware indices, x fastest.
+pub(super) fn flat_index(params: &LaunchParams, family: fn(Dim) -> ThreadTag) -> Expr {
+    let axes = Dim::ALL.into_iter().rev().filter_map(|dim| params.get(&family(dim)));
+    axes.fold(0.into(), |flat, (var, extent)| flat * extent + var.expr())
 }
 
 impl DispatchContext<'_> {
@@ -56,8 +76,7 @@ impl DispatchContext<'_> {
 
     /// The flat index of a thread in its CTA.
     pub fn thread_in_cta(&self) -> Expr {
-        let axes = self.launch_params.iter().rev().filter(|(tag, _)| matches!(tag, ThreadTag::Thread(_)));
-        axes.fold(0.into(), |flat, (_, (var, extent))| flat * extent + var.expr())
+        flat_index(self.launch_params, ThreadTag::Thread)
     }
 
     /// The flat index of a thread in the hardware unit of the op's scope.

@@ -2,16 +2,20 @@
 
 mod context;
 mod decision;
+mod launch;
+mod not_modelled;
+mod pass;
+mod refusal;
+mod registry;
 mod variant;
 
 pub use decision::{CallbackKind, Candidate, Choice, Condition, Decision, Outcome};
+pub(crate) use pass::run;
 
-use crate::passes::PassContext;
-use tirx_ir::{Diagnostic, Function, Module};
+use variant::Variant;
 
 /// The name of the stage that dispatch makes.
 pub const PASS_NAME: &str = "TilePrimitiveDispatch";
 
-pub(crate) fn run(_module: &Module, _context: &mut PassContext) -> Result<Vec<Function>, Diagnostic> {
-    Err(Diagnostic::error("dispatch is not available"))
-}
+/// Every variant of every op.
+const FAMILIES: &[&[Variant]] = &[not_modelled::VARIANTS];

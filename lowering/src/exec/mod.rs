@@ -1,10 +1,17 @@
 //! Exec contexts: the threads that dispatch believes reach a statement.
 
+mod filter;
+mod steps;
+mod thread_box;
+
+use filter::DeclaredIds;
 use rustc_hash::FxHashMap;
 use std::collections::BTreeMap;
-use tirx_ir::{Axis, ExecScope, Expr, Module, StmtId};
+use thread_box::ThreadBox;
+use tirx_ir::scope::ScopeIds;
+use tirx_ir::{Axis, ExecScope, Expr, Module, Stmt, StmtId, StmtKind};
 
-/// `extent` indices along an axis, from `offset`, `stride` apart. Any of them may be known only at run time.
+/// `extent` indices along an axis, from `offset`, `stride` apart. An elected lane's offset is known only at run time.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct AxisRange {
     pub extent: Expr,
@@ -29,7 +36,55 @@ pub struct ExecContext {
     pub untracked: Option<String>,
 }
 
-/// The context of every statement on the device.
-pub(crate) fn contexts(_module: &Module) -> FxHashMap<StmtId, ExecContext> {
-    FxHashMap::default()
+impl ExecContext {
+    fn new(threads: &Tracked, scope: ExecScope) -> Self {
+        let active = threads.as_ref().map(ThreadBox::axes).unwrap_or_default();
+        match threads.as_ref().map_err(String::clone).and_then(|threads| threads.split(scope)) {
+            Ok((inter, intra)) => Self { scope, active, inter, intra, untracked: None },
+            Err(why) => Self { scope, active, inter: AxisMap::new(), intra: AxisMap::new(), untracked: Some(why) },
+        }
+    }
+}
+
+/// A box, or why there is none.
+type Tracked = Result<ThreadBox, String>;
+
+/// The context of every statement.
+pub(crate) fn contexts(module: &Module) -> FxHashMap<StmtId, ExecContext> {
+    let mut tracker = Tracker::default();
+    let outside = Err("threads are tracked only after `T.device_entry()`".to_owned());
+    module.functions().iter().for_each(|function| tracker.block(&function.body, &outside));
+    tracker.contexts
+}
+
+#[derive(Default)]
+struct Tracker {
+    contexts: FxHashMap<StmtId, ExecContext>,
+    ids: DeclaredIds,
+}
+
+impl Tracker {
+    fn block(&mut self, block: &[Stmt], threads: &Tracked) {
+        block.iter().for_each(|stmt| self.stmt(stmt, threads));
+    }
+
+    fn stmt(&mut self, stmt: &Stmt, threads: &Tracked) {
+        let scope = if let StmtKind::Tile(call) = stmt.kind() { call.scope } else { ExecScope::Thread };
+        self.contexts.insert(stmt.id(), ExecContext::new(threads, scope));
+        match stmt.kind() {
+            StmtKind::DeviceEntry(body) => {
+                let launch = ScopeIds::of(body).launch_shape().map_err(|error| error.message);
+                let launched = launch.and_then(|launch| ThreadBox::launched(&launch));
+                self.contexts.insert(stmt.id(), ExecContext::new(&launched, scope));
+                self.block(body, &launched);
+            }
+            StmtKind::ScopeIds(def) => self.ids.declare(def),
+            StmtKind::If { condition, then, otherwise } => {
+                let narrowed = threads.clone().map(|threads| self.ids.narrow(threads, condition));
+                self.block(then, &narrowed);
+                self.block(otherwise, threads);
+            }
+            kind => kind.blocks().for_each(|block| self.block(block, threads)),
+        }
+    }
 }
