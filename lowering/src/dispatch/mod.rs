@@ -1,11 +1,15 @@
 //! Tile-op dispatch: which variant supplies the code of each op, and why.
 
+mod conditions;
 mod context;
 mod decision;
+mod elementwise;
 mod launch;
 mod not_modelled;
 mod pass;
+mod reduction;
 mod refusal;
+mod regions;
 mod registry;
 mod variant;
 
@@ -18,4 +22,4 @@ use variant::Variant;
 pub const PASS_NAME: &str = "TilePrimitiveDispatch";
 
 /// Every variant of every op.
-const FAMILIES: &[&[Variant]] = &[not_modelled::VARIANTS];
+const FAMILIES: &[&[Variant]] = &[elementwise::VARIANTS, reduction::VARIANTS, not_modelled::VARIANTS];

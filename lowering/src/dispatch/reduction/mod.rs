@@ -1,0 +1,15 @@
+//! `sum`, `max` and `min`.
+
+mod across_lanes;
+mod local;
+mod operands;
+mod packed;
+mod shared;
+mod shares;
+
+use super::variant::Variant;
+use tirx_ir::TileOp;
+
+pub(super) const VARIANTS: &[Variant] = &[packed::ADD_SUM, packed::MAX_MIN, local::VARIANT, shared::VARIANT];
+
+const OPS: &[TileOp] = &[TileOp::Sum, TileOp::Max, TileOp::Min];

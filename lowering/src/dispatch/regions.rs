@@ -1,0 +1,71 @@
+//! Pieces of code over regions, for variants to build with.
+
+use tirx_ir::layout::{LayoutError, unflatten};
+use tirx_ir::{
+    Axis, Block, DType, ExecScope, Expr, Intrinsic, Layout, LayoutIter, LoopKind, Range, Region, Stmt, Tensor,
+    TensorType, Var,
+};
+
+/// The named barrier that TVM's variants keep for themselves.
+const WARPGROUP_BARRIER: i64 = 8;
+
+pub(super) fn extents(region: &Region) -> Vec<Expr> {
+    region.ranges.iter().map(|range| range.extent.clone()).collect()
+}
+
+pub(super) fn element_count(ranges: &[Range]) -> Expr {
+    Expr::product(ranges.iter().map(|range| &range.extent))
+}
+
+/// The indices of the element at a row-major position within `ranges`.
+pub(super) fn indices_at(position: &Expr, ranges: &[Range]) -> Vec<Expr> {
+    let shape: Vec<_> = ranges.iter().map(|range| range.extent.clone()).collect();
+    let index = |(within, range): (Expr, &Range)| match range.extent.is_int(1) {
+        true => range.min.clone(),
+        false => &range.min + within,
+    };
+    unflatten(position, &shape).into_iter().zip(ranges).map(index).collect()
+}
+
+/// The layout of a region, with its thread axes folded into one. None where the region is no regular part of it.
+pub(super) fn sliced_layout(layout: &Layout, region: &Region) -> Result<Option<Layout>, LayoutError> {
+    layout.canonicalize_on_cuda()?.slice(&region.tensor.shape, &region.ranges)
+}
+
+/// A loop from 0, or its body alone where it would run once.
+pub(super) fn repeat(kind: LoopKind, name: &str, count: impl Into<Expr>, body: impl FnOnce(&Expr) -> Block) -> Block {
+    let count: Expr = count.into();
+    if count.is_int(1) {
+        return body(&0.into());
+    }
+    let var = Var::new(name, if count.dtype() == DType::I64 { DType::I64 } else { DType::I32 });
+    vec![Stmt::repeat(kind, &var, count, body(&var.expr()))]
+}
+
+/// `body` where `condition` holds.
+pub(super) fn guarded(condition: Expr, body: Block) -> Block {
+    if condition.as_bool() == Some(true) { body } else { vec![Stmt::when(condition, body)] }
+}
+
+/// Declares one thread's share of `tensor`, which `layout` places among its registers.
+pub(super) fn declare_share(tensor: &Tensor, shape: Vec<Expr>, layout: &Layout, code: &mut Block) -> Tensor {
+    let mut layout = Layout { replica: Vec::new(), ..layout.storage() };
+    if layout.shard.is_empty() {
+        layout.shard.push(LayoutIter::new(1, 1, Axis::Memory));
+    }
+    let ty = TensorType { shape, layout: Some(layout.canonicalize()), strides: Vec::new(), ..tensor.ty().clone() };
+    let view = Tensor::new(format!("{}_local", tensor.name()), ty);
+    code.push(Stmt::decl(&view, Expr::data(tensor)));
+    view
+}
+
+/// Waits for the threads of a scope.
+pub(super) fn barrier(scope: ExecScope) -> Option<Stmt> {
+    let (intrinsic, args) = match scope {
+        ExecScope::Warp => (Intrinsic::WarpSync, Vec::new()),
+        ExecScope::Warpgroup => (Intrinsic::WarpgroupSync, vec![WARPGROUP_BARRIER.into()]),
+        ExecScope::Cta => (Intrinsic::CtaSync, Vec::new()),
+        _ => return None,
+    };
+    Some(Stmt::eval(Expr::call(intrinsic, args)))
+}
