@@ -2,6 +2,7 @@
 
 mod conditions;
 mod context;
+mod copy;
 mod decision;
 mod elementwise;
 mod launch;
@@ -22,4 +23,4 @@ use variant::Variant;
 pub const PASS_NAME: &str = "TilePrimitiveDispatch";
 
 /// Every variant of every op.
-const FAMILIES: &[&[Variant]] = &[elementwise::VARIANTS, reduction::VARIANTS, not_modelled::VARIANTS];
+const FAMILIES: &[&[Variant]] = &[copy::VARIANTS, elementwise::VARIANTS, reduction::VARIANTS, not_modelled::VARIANTS];

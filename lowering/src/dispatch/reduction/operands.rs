@@ -4,7 +4,7 @@ use crate::dispatch::Condition;
 use crate::dispatch::conditions::Checked;
 use crate::dispatch::context::DispatchContext;
 use crate::dispatch::regions::{element_count, indices_at, repeat};
-use tirx_ir::{AttrValue, Block, DType, Expr, LoopKind, Number, Range, Region, ScalarType, Stmt, TileCall, TileOp};
+use tirx_ir::{AttrValue, Block, DType, Expr, ExprKind, LoopKind, MemoryScope, Tensor, TensorType, Number, Range, Region, ScalarType, Stmt, TileCall, TileOp};
 
 pub(super) struct Reduction<'a> {
     pub op: TileOp,
@@ -125,13 +125,13 @@ impl Dimensions<'_> {
 
 /// Stores to the element that `target` loads.
 pub(super) fn assign(target: &Expr, value: Expr) -> Stmt {
-    let tirx_ir::ExprKind::Load(tensor, indices) = target.kind() else { unreachable!("`{target}` is no element") };
+    let ExprKind::Load(tensor, indices) = target.kind() else { unreachable!("`{target}` is no element") };
     Stmt::store(tensor, indices.clone(), value)
 }
 
 /// Allocates registers, and gives a way to name each.
 pub(super) fn registers(name: &str, dtype: DType, count: i64, code: &mut Block) -> impl Fn(Expr) -> Expr + use<> {
-    let tensor = tirx_ir::Tensor::new(name, tirx_ir::TensorType::new(dtype, vec![count.into()], tirx_ir::MemoryScope::Local));
+    let tensor = Tensor::new(name, TensorType::new(dtype, vec![count.into()], MemoryScope::Local));
     code.push(Stmt::alloc(&tensor));
     move |index| Expr::load(&tensor, vec![index])
 }
@@ -140,6 +140,14 @@ fn extremes(scalar: ScalarType) -> (Number, Number) {
     if let Some((least, greatest)) = scalar.integer_range() {
         return (Number::Int(least), Number::Int(greatest));
     }
-    let greatest = scalar.greatest_finite();
+    // Below the sign bit, the bit patterns of a float rise with its value, and those of infinity and NaN come last.
+    let greatest = match scalar {
+        ScalarType::F64 => f64::MAX,
+        ScalarType::F32 => f32::MAX.into(),
+        _ => {
+            let mut falling = (0..1 << (scalar.bits() - 1)).rev().map(|bits| scalar.decode(bits).as_f64());
+            falling.find(|value| value.is_finite()).unwrap_or_default()
+        }
+    };
     (Number::Float(-greatest), Number::Float(greatest))
 }
