@@ -169,7 +169,17 @@ fn apply(style: &mut egui::Style, palette: &Palette) {
     style.spacing.item_spacing = vec2(6.0, 4.0);
     style.spacing.button_padding = vec2(8.0, 3.0);
     style.spacing.combo_height = 520.0;
-    style.spacing.scroll = egui::style::ScrollStyle { foreground_color: true, ..egui::style::ScrollStyle::thin() };
+    style.spacing.scroll = egui::style::ScrollStyle {
+        floating_width: 4.0,
+        floating_allocated_width: 0.0,
+        bar_width: 8.0,
+        dormant_background_opacity: 0.0,
+        active_background_opacity: 0.0,
+        dormant_handle_opacity: 0.25,
+        active_handle_opacity: 0.35,
+        interact_handle_opacity: 0.55,
+        ..egui::style::ScrollStyle::floating()
+    };
     style.interaction.selectable_labels = false;
     let visuals = &mut style.visuals;
     visuals.panel_fill = palette.chrome;

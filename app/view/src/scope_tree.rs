@@ -2,6 +2,7 @@
 
 use crate::text::{join, line_of};
 use petgraph::graphmap::DiGraphMap;
+use std::collections::BTreeMap;
 use tirx_ir::scope::{Derivation, ScopeIds};
 use tirx_ir::{ExecScope, ScopeBinding, StmtId, StmtKind, ThreadTag, visit};
 use tirx_lowering::{DeviceRegion, Trace};
@@ -15,6 +16,8 @@ pub struct ScopeTree {
     pub graph: DiGraphMap<ExecScope, ScopeEdge>,
     /// `("grid", "4 × 2")`, then cluster and block. Empty where the ids do not settle the launch.
     pub launch: Vec<(&'static str, String)>,
+    /// How many there are of a level: `8 in a CTA`.
+    pub totals: BTreeMap<ExecScope, String>,
 }
 
 #[derive(Clone, Debug)]
@@ -76,7 +79,8 @@ impl ScopeTree {
             graph.add_edge(binding.parent(), binding.child(), ScopeEdge::new(trace, ids, binding));
         }
         let line = trace.stages[0].statement(region.entry).and_then(|entry| line_of(trace, entry));
-        Self { line, graph, launch: launch(ids) }
+        let totals = graph.nodes().filter_map(|level| Some((level, total(ids, level)?))).collect();
+        Self { line, graph, launch: launch(ids), totals }
     }
 
     /// Outermost first.
@@ -118,6 +122,11 @@ impl ScopeEdge {
             definitions: definitions.collect(),
         }
     }
+}
+
+fn total(ids: &ScopeIds, level: ExecScope) -> Option<String> {
+    let (within, place) = if level > ExecScope::Cta { (ExecScope::Cta, "a CTA") } else { (ExecScope::Kernel, "the grid") };
+    Some(format!("{} in {place}", ids.extent(ScopeBinding::between(within, level)?)?.total.as_int()?))
 }
 
 fn factor(expr: &tirx_ir::Expr) -> String {

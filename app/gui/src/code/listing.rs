@@ -63,8 +63,10 @@ impl ListingView {
                 scroll = scroll.vertical_scroll_offset(offset);
             }
         }
-        let output = scroll.show_rows(ui, ROW_HEIGHT, self.rows.len(), |ui, visible| {
-            visible.for_each(|index| self.show_row(ui, &sheet, index, commands));
+        // A blank row at the end lets the top row be whole when the last is in sight.
+        let rows = self.rows.len();
+        let output = scroll.show_rows(ui, ROW_HEIGHT, rows + 1, |ui, visible| {
+            visible.filter(|&index| index < rows).for_each(|index| self.show_row(ui, &sheet, index, commands));
         });
         self.offset = Some(output.state.clamped_offset().y);
         self.paint_overview(ui, area, linked);

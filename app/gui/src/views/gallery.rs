@@ -11,12 +11,13 @@ const WIDEST: f32 = 1500.0;
 const NARROWEST_CARD: f32 = 250.0;
 const GAP: f32 = 10.0;
 const PADDING: f32 = 11.0;
+const FILE_NAME: f32 = 21.0;
 
 pub fn show(ui: &mut Ui, commands: &mut Commands) {
     ScrollArea::vertical().auto_shrink(false).show(ui, |ui| {
         let area = ui.available_rect_before_wrap();
         let margin = ((area.width() - WIDEST) / 2.0).max(32.0);
-        let top = (area.height() - 600.0).clamp(0.0, 500.0) / 4.0 + 10.0;
+        let top = (area.height() - 640.0).clamp(0.0, 500.0) / 4.0 + 10.0;
         ui.scope_builder(UiBuilder::new().max_rect(area.shrink2(vec2(margin, top))), |ui| {
             title(ui);
             ui.spacing_mut().item_spacing = vec2(GAP + 4.0, GAP);
@@ -65,13 +66,15 @@ fn card(ui: &mut Ui, sample: &Sample) -> bool {
     let summary =
         lay_out(Text::default().prose(&sample.summary.replace('\n', " "), theme::text(theme::BODY), palette.muted));
     let below_title = title.size().y + 4.0;
-    let height = below_title + summary.size().y.max(46.0) + 2.0 * PADDING;
+    let height = below_title + summary.size().y.max(31.0) + FILE_NAME + 2.0 * PADDING;
     let (rect, response): (Rect, _) = ui.allocate_exact_size(vec2(width, height), Sense::click());
     let lit = response.hovered() || response.has_focus();
     let (fill, outline) = if lit { (palette.linked_line, palette.accent) } else { (palette.chrome, palette.border) };
     ui.painter().rect(rect, 7.0, fill, Stroke::new(1.0, outline), StrokeKind::Inside);
     ui.painter().galley(rect.min + vec2(PADDING, PADDING), title, palette.text);
     ui.painter().galley(rect.min + vec2(PADDING, PADDING + below_title), summary, palette.text);
+    let corner = rect.left_bottom() + vec2(PADDING, -PADDING);
+    ui.painter().text(corner, egui::Align2::LEFT_BOTTOM, format!("{}.py", sample.name), theme::mono(11.0), palette.faint);
     response.widget_info(|| WidgetInfo::labeled(Role::Button, true, sample.title));
     response.on_hover_cursor(egui::CursorIcon::PointingHand).clicked()
 }

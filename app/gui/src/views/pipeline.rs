@@ -98,7 +98,7 @@ fn show_step(ui: &mut Ui, step: &Step, rect: Rect, current: bool) -> bool {
         (Fate::NotReached, _) => (palette.chrome, palette.chrome, palette.faint.gamma_multiply(0.7)),
     };
     let outline = if reached && (response.hovered() || response.has_focus()) { palette.accent } else { outline };
-    let body = Rect::from_min_max(rect.min.round(), rect.max.round()).shrink2(vec2(1.5, 0.5));
+    let body = Rect::from_min_max(rect.min.round(), rect.max.round()).shrink2(vec2(2.5, 0.5));
     let (notch, point) = (body.left_center() + vec2(POINT, 0.0), body.right_center() + vec2(POINT, 0.0));
     // It starts at the notch, from which the whole shape can be filled as a fan.
     let corners = vec![notch, body.left_top(), body.right_top(), point, body.right_bottom(), body.left_bottom()];

@@ -106,6 +106,10 @@ fn draw(ui: &mut Ui, tree: &ScopeTree, height: f32, commands: &mut Commands) {
         let colour = palette.scope(level);
         ui.painter().rect(rect, NODE.y / 2.0, palette.tint(colour), Stroke::new(1.0, colour), StrokeKind::Inside);
         ui.painter().text(rect.center(), Align2::CENTER_CENTER, level, theme::strong(theme::SMALL), colour);
+        if let Some(total) = tree.totals.get(&level) {
+            let at = rect.right_center() + vec2(8.0, 0.0);
+            ui.painter().text(at, Align2::LEFT_CENTER, total, theme::text(theme::SMALL), palette.muted);
+        }
     }
 }
 
@@ -127,7 +131,7 @@ fn lanes(tree: &ScopeTree, levels: &[ExecScope]) -> BTreeMap<tirx_ir::ScopeBindi
 fn label(edge: &ScopeEdge, skips: bool, palette: &Palette) -> Text {
     let colour = palette.scope(edge.binding.child());
     let mut text = match &edge.extent {
-        Some(extent) => Text::new(extent, theme::strong(theme::BODY + 0.5), colour),
+        Some(extent) => Text::new(if skips { extent.clone() } else { format!("× {extent}") }, theme::strong(theme::BODY + 0.5), colour),
         None => Text::new("unknown", theme::strong(theme::BODY), palette.error),
     };
     if skips {

@@ -101,7 +101,7 @@ fn show_threads(ui: &mut Ui, threads: &Threads, total: i64, height: f32) {
     let palette = Palette::of(ui);
     let warps = (total + LANES - 1) / LANES;
     let gaps = ((warps - 1) / WARPS_IN_GROUP) as f32 * GROUP_GAP;
-    let across = ((ui.available_width() - LABELS) / LANES as f32).floor().clamp(2.0, 18.0);
+    let across = ((ui.available_width() - LABELS) / LANES as f32 + 0.15).floor().clamp(2.0, 18.0);
     let down = ((height - RULER - gaps) / warps as f32).floor().clamp(3.0, (across * 1.6).floor());
     let size = vec2(ui.available_width(), RULER + warps as f32 * down + gaps);
     let (rect, response) = ui.allocate_exact_size(size, Sense::hover());

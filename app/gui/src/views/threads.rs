@@ -36,6 +36,9 @@ pub fn show(ui: &mut Ui, document: &Document, height: f32, commands: &mut Comman
             table(&mut columns[1], "intra", "The threads that cooperate within one team.", &threads.intra);
         });
     }
+    for remark in threads.remarks() {
+        Text::new(remark, theme::text(theme::SMALL), palette.warning).show(ui);
+    }
     if threads.has_box() {
         widgets::rule(ui);
         thread_picture::show(ui, threads, height - (ui.cursor().top() - top) - CAVEAT_HEIGHT);
