@@ -4,6 +4,8 @@ mod canonical;
 mod compose;
 mod factors;
 mod slice;
+#[cfg(test)]
+mod tests;
 
 pub use factors::exact_quotient;
 
