@@ -4,9 +4,10 @@ use super::operands::{Operands, elements, long_dimensions};
 use super::transfer::rank_in_team;
 use super::{conditions, faults};
 use crate::dispatch::Condition;
+use crate::dispatch::conditions::scope_within_cta;
 use crate::dispatch::context::DispatchContext;
 use crate::dispatch::variant::{Refusal, Variant};
-use tirx_ir::{Axis, Block, ExecScope, Expr, LoopKind, MemoryScope, Region, Stmt, TileCall, TileOp, Var};
+use tirx_ir::{Axis, Block, Diagnostic, ExecScope, Expr, LoopKind, MemoryScope, Region, Stmt, TileCall, TileOp, Var};
 
 pub(super) const VARIANT: Variant = Variant {
     name: "fallback",
@@ -18,10 +19,9 @@ pub(super) const VARIANT: Variant = Variant {
 };
 
 fn lower(call: &TileCall, context: &mut DispatchContext) -> Result<Block, Refusal> {
-    use ExecScope::{Cta, Thread, Warp, Warpgroup};
     let copy = Operands::of(call)?;
     conditions::matching_regions(copy, context)?;
-    conditions::scope_among(&[Thread, Warp, Warpgroup, Cta], context).map_err(Refusal::Declined)?;
+    scope_within_cta(context).map_err(Refusal::Declined)?;
     let first = first_thread(context).map_err(Refusal::Declined)?;
 
     let scalar = Some("`fallback` does not vectorise".into());
@@ -46,14 +46,14 @@ fn first_thread(context: &mut DispatchContext) -> Result<Option<i64>, Condition>
         _ => &[(Axis::LaneId, 1), (Axis::WarpId, 32)],
     };
     let first: Option<i64> = axes.iter().map(|(axis, step)| Some(context.intra.get(axis)?.offset.as_int()? * step)).sum();
-    let (found, remedy) = match first {
-        Some(first) => (format!("thread {first}"), ""),
-        None if context.intra.is_empty() => ("threads that dispatch has lost track of".into(), "let the `if` around the op select whole warpgroups"),
-        None => ("one that is chosen at run time".into(), "give the op thread scope"),
+    let found = match first {
+        Some(first) => format!("thread {first}"),
+        None if context.intra.is_empty() => "threads that are not tracked".into(),
+        None => "one that is chosen at run time".into(),
     };
-    let known = Condition::new("first thread", "a first thread that is known at compile time", found);
-    context.require(first.is_some(), if first.is_some() { known } else { known.remedy(remedy) })?;
-    Ok(first)
+    let known = Condition::new("first thread", "a first thread that is known at compile time", found)
+        .remedy("move the op out of the `if` that narrows its threads, or give it a smaller scope");
+    context.require_some(first, known).map(Some)
 }
 
 fn element_loops(copy: Operands) -> Block {
@@ -83,6 +83,6 @@ fn warn_of_foreign_registers(region: &Region, context: &mut DispatchContext) {
         faults::wrong_result(context, &fault, &format!("let each thread move its own part of `{name}.local()`"));
     } else if scope != ExecScope::Thread {
         let message = format!("each thread has its own `{name}`, and this copy uses only that of the {scope}'s first thread");
-        context.warnings.push(tirx_ir::Diagnostic::warning(message).help("give the op thread scope to copy in every thread"));
+        context.warnings.push(Diagnostic::warning(message).help("give the op thread scope to copy in every thread"));
     }
 }

@@ -5,6 +5,7 @@ use super::transfer::Transfer;
 use super::width::{self, Width};
 use super::{cache_hints, conditions, faults};
 use crate::dispatch::Condition;
+use crate::dispatch::conditions::scope_among;
 use crate::dispatch::context::DispatchContext;
 use crate::dispatch::variant::{Refusal, Variant};
 use tirx_ir::arith::simplify;
@@ -24,9 +25,8 @@ pub(super) const fn variant<const BITS: i64>(name: &'static str) -> Variant {
 
 fn lower(call: &TileCall, bits: i64, context: &mut DispatchContext) -> Result<Block, Refusal> {
     let copy = Operands::of(call)?;
-    conditions::scope_among(&[ExecScope::Thread], context)?;
-    let route = Condition::new("memories", "a copy between two of global, shared and local", copy.route());
-    context.require(copy.changes_memory(), route)?;
+    scope_among(context, &[ExecScope::Thread])?;
+    conditions::two_memories(copy, context)?;
     conditions::same_type(copy, context)?;
     let count = one_vector(copy, bits, context)?;
     cache_hints::check_on_forced(call, copy, bits, context)?;

@@ -3,6 +3,7 @@
 //! The elements are put in the order of their global addresses and dealt out as [round, thread, lane of the vector],
 //! so that neighbouring threads touch neighbouring global addresses.
 
+use super::conditions::threads_along_x;
 use super::faults;
 use super::operands::{Operands, Step, constant_steps, elements, exprs, falling_order, follow, memory_offset};
 use super::operands::{no_common_split, sliced, steps};
@@ -11,7 +12,7 @@ use super::width::{self, Width, aligned_start, aligned_stride, ensure};
 use crate::dispatch::Condition;
 use crate::dispatch::context::DispatchContext;
 use crate::dispatch::variant::Refusal;
-use tirx_ir::{Axis, Block, DType, Layout, Region, Var};
+use tirx_ir::{Axis, Block, DType, ExecScope, Layout, MemoryScope, Region, Var};
 
 /// An operand, with its layout in the order of the copy.
 struct Side<'a> {
@@ -19,13 +20,10 @@ struct Side<'a> {
     layout: Layout,
 }
 
-pub(super) fn lower(
-    copy: Operands,
-    global: &Region,
-    shared: &Region,
-    threads: i64,
-    context: &mut DispatchContext,
-) -> Result<Block, Refusal> {
+pub(super) fn lower(copy: Operands, context: &mut DispatchContext) -> Result<Block, Refusal> {
+    let loads = copy.src.tensor.scope == MemoryScope::Global;
+    let (global, shared) = if loads { (copy.src, copy.dst) } else { (copy.dst, copy.src) };
+    let threads = context.intra.values().filter_map(|range| range.extent.as_int()).product();
     let count = even_share(global, threads, context)?;
     let (global, shared, matched) = in_global_order(global, shared, context).map_err(Refusal::Declined)?;
     let global_steps = constant_steps(&global.layout, global.region).map_err(Refusal::Declined)?;
@@ -41,7 +39,7 @@ pub(super) fn lower(
     let place = [round.expr(), rank_in_team(context), 0.into()];
     let shape = exprs(&[rounds, threads, width.elements]);
     let offset = |side: &Side| first_element(&side.region.tensor) + side.layout.coordinate(Axis::Memory, &place, &shape);
-    let (dst, src) = if std::ptr::eq(copy.src, global.region) { (&shared, &global) } else { (&global, &shared) };
+    let (dst, src) = if loads { (&shared, &global) } else { (&global, &shared) };
     let (dst_offset, src_offset) = (offset(dst), offset(src));
     Ok(Transfer { copy, round, rounds, width: width.elements, dst_offset, src_offset }.code(context))
 }
@@ -136,7 +134,7 @@ fn warn_of_faults(global: &Side, global_steps: &[Step], shared: &Side, width: i6
     for side in [global, shared] {
         faults::check_base(&side.region.tensor, width, context);
     }
-    let size = super::conditions::threads_along_x(context).filter(|_| context.scope_kind == tirx_ir::ExecScope::Cta);
+    let size = threads_along_x(context).filter(|_| context.scope_kind == ExecScope::Cta);
     if let Some(size) = size.filter(|size| size % 32 != 0) {
         let fault = format!("it deals the elements to whole warps, and the CTA has {size} threads");
         faults::wrong_result(context, &fault, "launch a multiple of 32 threads");

@@ -6,6 +6,7 @@ use super::conditions;
 use super::operands::{Operands, Step, constant_steps, exprs, falling_order, follow, no_common_split, sliced, steps};
 use super::width::ensure;
 use crate::dispatch::Condition;
+use crate::dispatch::conditions::{scope_among, unswizzled_layout_of, whole_team};
 use crate::dispatch::context::DispatchContext;
 use crate::dispatch::variant::{Refusal, Variant};
 use tirx_ir::{Axis, Block, ExecScope, Layout, MemoryScope, Region, TileCall, TileOp};
@@ -42,11 +43,10 @@ fn lower(call: &TileCall, context: &mut DispatchContext) -> Result<Block, Refusa
     let copy = Operands::of(call)?;
     let sides = copy.one_in(MemoryScope::Local).filter(|(_, other)| other.tensor.scope.is_shared());
     let route = Condition::new("memories", "a copy between shared and local", copy.route());
-    let (local, shared) = sides.ok_or_else(|| route.clone())?;
-    context.met.push(route);
-    conditions::scope_among(&[ExecScope::Warp, ExecScope::Warpgroup, ExecScope::Cta], context)?;
+    let (local, shared) = context.require_some(sides, route)?;
+    scope_among(context, &[ExecScope::Warp, ExecScope::Warpgroup, ExecScope::Cta])?;
     conditions::matching_regions(copy, context)?;
-    conditions::whole_team(context)?;
+    whole_team(context)?;
 
     let fragments = Fragments::new(local, shared, context).map_err(Refusal::Declined)?;
     let (matrices, transposed) = fragments.widest_form(context).map_err(Refusal::Declined)?;
@@ -67,9 +67,7 @@ impl Fragments {
             let rows = Condition::new("whole rows", "a swizzle that keeps 8 elements together", format!("one that keeps {chunk}"));
             context.require(chunk >= 8, rows.remedy("use a `per_element` of 3 or more"))?;
         }
-        let swizzled = registers.swizzle.is_some();
-        let plain = Condition::new("plain registers", "no swizzle on the registers", if swizzled { "one" } else { "none" });
-        context.require(!swizzled, plain)?;
+        unswizzled_layout_of(context, local)?;
         let replicas = registers.replica.len() + addresses.replica.len();
         context.require(replicas == 0, Condition::new("no replicas", "layouts with no replica part", format!("{replicas} such parts")))?;
 

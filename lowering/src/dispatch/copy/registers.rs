@@ -8,6 +8,7 @@ use super::transfer::{Transfer, first_element, thread_coordinate};
 use super::width::{self, aligned_start, aligned_stride, ensure};
 use super::{cache_hints, faults};
 use crate::dispatch::Condition;
+use crate::dispatch::conditions::unswizzled_layout_of;
 use crate::dispatch::context::DispatchContext;
 use crate::dispatch::variant::Refusal;
 use tirx_ir::arith::simplify;
@@ -64,10 +65,7 @@ pub(super) fn lower(
 /// The layout of the region, where the op's team owns it from its first thread on.
 fn owned_registers(local: &Region, context: &mut DispatchContext) -> Result<Layout, Condition> {
     let (name, scope) = (local.tensor.name(), context.scope_kind);
-    let layout = local.tensor.layout.clone().unwrap_or_default();
-    let found = format!("{} on `{name}`", if layout.swizzle.is_some() { "one" } else { "none" });
-    context.require(layout.swizzle.is_none(), Condition::new("plain registers", "no swizzle on the registers", found))?;
-
+    let layout = unswizzled_layout_of(context, local)?;
     let within_team = |(unit, team): (ExecScope, ExecScope)| unit > ExecScope::Cta && team >= scope;
     let beyond = layout.shard.iter().map(|iter| iter.axis).find(|axis| !axis.scopes().is_none_or(within_team));
     let found = beyond.map_or("no axis beyond it".into(), |axis| format!("`{name}` spread over `{axis}`"));

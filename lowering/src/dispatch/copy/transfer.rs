@@ -3,8 +3,8 @@
 use super::operands::{Operands, memory_offset};
 use super::width::is_multiple;
 use crate::dispatch::context::DispatchContext;
-use tirx_ir::arith::simplify;
-use tirx_ir::{Axis, Block, Dim, ExecScope, Expr, LoopKind, MemoryScope, Range, Stmt, Tensor, TensorType, ThreadTag, Var};
+use tirx_ir::arith::{Analyzer, simplify};
+use tirx_ir::{Axis, Block, DType, Dim, ExecScope, Expr, LoopKind, MemoryScope, Range, Stmt, Tensor, TensorType, ThreadTag, Var};
 
 /// In each round, every thread moves `width` elements between two offsets into the operands' memory.
 pub(super) struct Transfer<'a> {
@@ -18,7 +18,7 @@ pub(super) struct Transfer<'a> {
 
 impl Transfer<'_> {
     pub fn code(&self, context: &DispatchContext) -> Block {
-        let mut analyzer = tirx_ir::arith::Analyzer::default();
+        let mut analyzer = Analyzer::default();
         context.launch_params.values().for_each(|(var, extent)| analyzer.bind_range(var, &Range::new(0, extent)));
         analyzer.bind_range(&self.round, &Range::new(0, self.rounds));
         let mut code = Block::new();
@@ -39,7 +39,7 @@ impl Transfer<'_> {
             Stmt::store(&to.0, vector(to), Expr::load(&from.0, vector(from)))
         };
         let one_by_one = |to: &Place, from: &Place| {
-            let lane = Var::new("v", tirx_ir::DType::I32);
+            let lane = Var::new("v", DType::I32);
             let element = |place: &Place| vec![&place.1 + lane.expr()];
             let store = Stmt::store(&to.0, element(to), Expr::load(&from.0, element(from)));
             Stmt::repeat(LoopKind::Unrolled, &lane, self.width, vec![store])
@@ -58,6 +58,7 @@ impl Transfer<'_> {
     }
 }
 
+/// A flat tensor and an offset into it.
 type Place = (Tensor, Expr);
 
 /// A tensor whose index is the offset into the memory of `tensor`.

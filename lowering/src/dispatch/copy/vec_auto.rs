@@ -2,10 +2,10 @@
 
 use super::operands::Operands;
 use super::{conditions, global_shared, registers};
-use crate::dispatch::Condition;
+use crate::dispatch::conditions::{scope_within_cta, whole_team};
 use crate::dispatch::context::DispatchContext;
 use crate::dispatch::variant::{Refusal, Variant};
-use tirx_ir::{Block, ExecScope, MemoryScope, TileCall, TileOp};
+use tirx_ir::{Block, MemoryScope, TileCall, TileOp};
 
 pub(super) const VARIANT: Variant = Variant {
     name: "vec_auto",
@@ -17,16 +17,13 @@ pub(super) const VARIANT: Variant = Variant {
 };
 
 fn lower(call: &TileCall, context: &mut DispatchContext) -> Result<Block, Refusal> {
-    use ExecScope::{Cta, Thread, Warp, Warpgroup};
     let copy = Operands::of(call)?;
-    conditions::scope_among(&[Thread, Warp, Warpgroup, Cta], context)?;
+    scope_within_cta(context)?;
     conditions::matching_regions(copy, context)?;
-    let route = Condition::new("memories", "a copy between two of global, shared and local", copy.route());
-    context.require(copy.changes_memory(), route.clone().remedy("copy through a tensor in another of the three"))?;
-    let threads = conditions::whole_team(context)?;
-    match (copy.one_in(MemoryScope::Local), copy.one_in(MemoryScope::Global)) {
-        (Some((local, memory)), _) => registers::lower(call, copy, local, memory, context),
-        (_, Some((global, shared))) => global_shared::lower(copy, global, shared, threads, context),
-        _ => Err(route.into()),
+    conditions::two_memories(copy, context)?;
+    whole_team(context)?;
+    match copy.one_in(MemoryScope::Local) {
+        Some((local, memory)) => registers::lower(call, copy, local, memory, context),
+        None => global_shared::lower(copy, context),
     }
 }
