@@ -11,9 +11,15 @@ use crate::watch::FileWatch;
 use crate::{Start, Theme};
 use egui::{CentralPanel, Context, Frame, Key, Margin, Modifiers, Panel, Ui, ViewportCommand};
 use std::path::PathBuf;
+use std::time::{Duration, Instant};
 use tirx_lowering::Options;
 
 pub const NAME: &str = "tirx-explorer";
+
+/// A dialog that cannot be shown answers as a cancelled one does, only sooner than a person could.
+const QUICKEST_CANCEL: Duration = Duration::from_millis(300);
+const NO_DIALOG: &str = "No file dialog seems to have opened. On Linux it needs an XDG desktop portal or `zenity`. \
+                         A kernel can also be dropped on this window, or named on the command line.";
 
 pub struct App {
     context: Context,
@@ -187,8 +193,11 @@ impl App {
         if let Some(folder) = path.as_ref().and_then(|path| path.parent()) {
             dialog = dialog.set_directory(folder);
         }
-        let picked = dialog.pick_file();
-        let wait = move || pollster::block_on(picked).map(|file| then(file.path().to_owned()));
+        let (asked, picked) = (Instant::now(), dialog.pick_file());
+        let wait = move || match pollster::block_on(picked) {
+            Some(file) => Some(then(file.path().to_owned())),
+            None => (asked.elapsed() < QUICKEST_CANCEL).then(|| Command::ShowNotice(NO_DIALOG.into())),
+        };
         self.dialog = Some(Task::spawn(&self.context, wait));
     }
 
@@ -202,6 +211,7 @@ impl App {
             }
             Command::ShowGallery(shown) => self.in_gallery = shown,
             Command::CancelLowering => self.lowering = None,
+            Command::ShowNotice(text) => self.notice = Some(text),
             Command::DismissNotice => self.notice = None,
             Command::ChooseArray(tensor, purpose) => {
                 self.choose("NumPy arrays", "npy", move |path| Command::UseArray(tensor, purpose, path));

@@ -15,6 +15,7 @@ pub enum Command {
     ShowGallery(bool),
     Lower(Options),
     CancelLowering,
+    ShowNotice(String),
     DismissNotice,
 
     /// Lines count from 1. The pane that was clicked, if any, does not scroll.

@@ -125,7 +125,8 @@ impl ScopeEdge {
 }
 
 fn total(ids: &ScopeIds, level: ExecScope) -> Option<String> {
-    let (within, place) = if level > ExecScope::Cta { (ExecScope::Cta, "a CTA") } else { (ExecScope::Kernel, "the grid") };
+    let (within, place) =
+        if level > ExecScope::Cta { (ExecScope::Cta, "a CTA") } else { (ExecScope::Kernel, "the grid") };
     Some(format!("{} in {place}", ids.extent(ScopeBinding::between(within, level)?)?.total.as_int()?))
 }
 

@@ -66,7 +66,7 @@ impl Threads {
     /// Of a statement of the source stage.
     pub fn at(trace: &Trace, stmt: StmtId) -> Result<Self, NoThreads> {
         let region = ScopeTree::index_of(trace, stmt).map(|index| &trace.regions[index]);
-        
+
         let ids = &region.ok_or(NoThreads::Outside)?.scope_ids;
         let context = trace.contexts.get(&stmt).ok_or(NoThreads::Unsettled)?.clone();
         let in_cluster = ids.extent(ScopeBinding::ClusterCta).is_some() && !context.active.contains_key(&Axis::Bx);
@@ -78,7 +78,9 @@ impl Threads {
             untracked: context.untracked.clone(),
             threads_per_cta: ids.extent(ScopeBinding::CtaThread).and_then(|extent| extent.total.as_int()),
             span: binding.parent(),
-            cta_extents: ids.extent(binding).map_or(Some(vec![1]), |extent| extent.axes.iter().map(Expr::as_int).collect()),
+            cta_extents: ids
+                .extent(binding)
+                .map_or(Some(vec![1]), |extent| extent.axes.iter().map(Expr::as_int).collect()),
             context,
         })
     }
@@ -107,8 +109,11 @@ impl Threads {
     /// Where the launch is one that dispatch's box cannot describe.
     pub fn remarks(&self) -> Vec<String> {
         let ragged = self.threads_per_cta.filter(|threads| threads % Self::WARP_SIZE != 0);
-        let ragged = ragged.map(|all| format!("Dispatch counts whole warps: it misses {} of a CTA's {all} threads.", all % Self::WARP_SIZE));
-        let symbolic = self.cta_extents.is_none().then(|| "The number of CTAs is not a constant, so dispatch counts one.".into());
+        let ragged = ragged.map(|all| {
+            format!("Dispatch counts whole warps: it misses {} of a CTA's {all} threads.", all % Self::WARP_SIZE)
+        });
+        let symbolic =
+            self.cta_extents.is_none().then(|| "The number of CTAs is not a constant, so dispatch counts one.".into());
         ragged.into_iter().chain(symbolic).filter(|_| self.has_box()).collect()
     }
 

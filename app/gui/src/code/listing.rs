@@ -49,15 +49,18 @@ impl ListingView {
         let column_width = ui.fonts_mut(|fonts| fonts.glyph_width(&theme::mono(theme::CODE), '0'));
         let gutter = LEFT_MARGIN + lines.len().to_string().len().max(2) as f32 * column_width + GUTTER_GAP;
         let columns = ((area.width() - gutter - SCROLL_BAR) / column_width) as usize;
-        if columns != self.columns {
+        let rewrapped = columns != self.columns;
+        if rewrapped {
             (self.rows, self.columns, self.reveal) = (wrap(lines, columns), columns, true);
+            ui.ctx().request_repaint();
         }
         let selection = document.selection.as_ref();
         let selected = selection.filter(|selection| selection.stage == stage).map(|selection| selection.line);
         let linked = selection.map_or(&[][..], |selection| selection.lines_in(stage));
         let sheet = Sheet { document, stage, pane, selected, linked, gutter, column_width };
         let mut scroll = ScrollArea::vertical().auto_shrink(false);
-        if std::mem::take(&mut self.reveal) {
+        // A scroll area is bounded by its length in the frame before, so new rows take two frames to reveal.
+        if std::mem::replace(&mut self.reveal, rewrapped) {
             let lines = if selected.is_some() { selected.as_slice() } else { linked };
             if let Some(offset) = self.offset_showing(lines, area.height()) {
                 scroll = scroll.vertical_scroll_offset(offset);
@@ -148,7 +151,7 @@ impl ListingView {
         }
     }
 
-    /// Ticks beside the scroll bar, for linked lines that may be out of sight.
+    /// Ticks on the scroll bar, for linked lines that may be out of sight.
     fn paint_overview(&self, ui: &Ui, area: Rect, linked: &[usize]) {
         if self.rows.len() as f32 * ROW_HEIGHT <= area.height() {
             return;
@@ -159,7 +162,7 @@ impl ListingView {
             if y(line) > painted {
                 painted = y(line + 1).max(y(line) + 2.0) - 0.5;
                 let span = Rangef::new(y(line), painted + 0.5);
-                ui.painter().vline(area.right() - SCROLL_BAR + 2.0, span, Stroke::new(2.0, Palette::of(ui).accent));
+                ui.painter().vline(area.right() - 2.0, span, Stroke::new(4.0, Palette::of(ui).accent));
             }
         }
     }

@@ -31,15 +31,22 @@ pub fn wrap(lines: &[String], columns: usize) -> Vec<Row> {
     rows
 }
 
-/// Prefers to break after a comma, then after a space, then after a bracket, so long as the row is half full.
+/// Breaks inside as few brackets as it can, and there after a comma or `=` sooner than after any other space.
 fn row_length(text: &str, columns: usize) -> usize {
     if text.len() <= columns {
         return text.len();
     }
     let Some((limit, _)) = text.char_indices().nth(columns) else { return text.len() };
-    let indent = text.len() - text.trim_start().len();
-    let after = |mark: &str| text[..limit].rfind(mark).map(|at| at + mark.len());
-    [", ", " ", "(", "["].into_iter().filter_map(after).find(|&end| end > (indent + limit) / 2).unwrap_or(limit)
+    let indent = (text.len() - text.trim_start().len()).min(limit);
+    let (mut depth, mut breaks) = (0, Vec::new());
+    for (at, byte) in text[..limit].bytes().enumerate() {
+        depth += i32::from(b"([{".contains(&byte)) - i32::from(b")]}".contains(&byte));
+        if b" ([".contains(&byte) && at > indent + (limit - indent) / 3 {
+            let row = &text[..=at];
+            breaks.push((-depth, row.ends_with(", ") || row.ends_with(" = "), byte == b' ', at + 1));
+        }
+    }
+    breaks.into_iter().max().map_or(limit, |(.., end)| end)
 }
 
 #[cfg(test)]
@@ -54,6 +61,7 @@ mod tests {
     fn rows_fit_and_lose_nothing() {
         check("", 20, &[""]);
         check("  f(alpha, beta + 1, gamma)", 22, &["  f(alpha, beta + 1, ", "      gamma)"]);
+        check("a[i, j] = b[k, l, m]", 19, &["a[i, j] = ", "    b[k, l, m]"]);
         check("éééééééééééé", 8, &["éééééééé", "    éééé"]);
     }
 }

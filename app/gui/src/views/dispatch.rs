@@ -100,7 +100,7 @@ fn choices(ui: &mut Ui, view: &DispatchView) {
         )
     };
     for choice in &view.choices {
-        let limit = choice.limited_by.as_ref().map(|limit| format!(", limited by {limit}")).unwrap_or_default();
+        let limit = choice.limited_by.as_ref().map(|limit| format!("  (limit: {limit})")).unwrap_or_default();
         fact(&choice.name, &choice.value).prose(&limit, small.clone(), palette.muted).show(ui);
     }
     if !view.callbacks.is_empty() {

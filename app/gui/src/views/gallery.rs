@@ -74,7 +74,13 @@ fn card(ui: &mut Ui, sample: &Sample) -> bool {
     ui.painter().galley(rect.min + vec2(PADDING, PADDING), title, palette.text);
     ui.painter().galley(rect.min + vec2(PADDING, PADDING + below_title), summary, palette.text);
     let corner = rect.left_bottom() + vec2(PADDING, -PADDING);
-    ui.painter().text(corner, egui::Align2::LEFT_BOTTOM, format!("{}.py", sample.name), theme::mono(11.0), palette.faint);
+    ui.painter().text(
+        corner,
+        egui::Align2::LEFT_BOTTOM,
+        format!("{}.py", sample.name),
+        theme::mono(11.0),
+        palette.faint,
+    );
     response.widget_info(|| WidgetInfo::labeled(Role::Button, true, sample.title));
     response.on_hover_cursor(egui::CursorIcon::PointingHand).clicked()
 }

@@ -39,7 +39,7 @@ pub fn show(ui: &mut Ui, document: &Document, current: usize, commands: &mut Com
         let spare = (width - steps[range.clone()].iter().map(|step| step.width).sum::<f32>()) / range.len() as f32;
         let mut corner = area.min + vec2(0.0, row as f32 * (HEIGHT + ROW_GAP));
         for index in range {
-            let rect = Rect::from_min_size(corner, vec2(steps[index].width + spare.min(80.0), HEIGHT));
+            let rect = Rect::from_min_size(corner, vec2(steps[index].width + spare, HEIGHT));
             corner.x = rect.right();
             if show_step(ui, &steps[index], rect, index == current) {
                 commands.push(Command::ShowStage(index));

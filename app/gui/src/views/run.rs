@@ -7,6 +7,7 @@ use crate::runner::{ArrayUse, Outcome, Runner};
 use crate::theme::{self, Palette};
 use crate::widgets::{self, Icon, Text};
 use egui::{Button, Color32, DragValue, Grid, ProgressBar, Role, Sense, Ui, WidgetInfo, vec2};
+use tirx_ir::Number;
 use tirx_run::{Backend, Comparison, Report};
 use tirx_view::Problem;
 
@@ -126,7 +127,7 @@ fn show_report(ui: &mut Ui, report: &Report) {
         fact(
             ui,
             "First wrong",
-            &format!("`{tensor}{:?}` is {}, expected {}", first.index, first.actual, first.expected),
+            &format!("`{tensor}{:?}` is {}, expected {}", first.index, short(first.actual), short(first.expected)),
         );
         widgets::note(ui, &format!("{wrong} of the {elements} elements of `{tensor}` differ from {reference}."));
     }
@@ -139,6 +140,14 @@ fn show_report(ui: &mut Ui, report: &Report) {
     }
     if let Some(why) = &report.not_compared {
         fact(ui, "Not compared with the source", why);
+    }
+}
+
+/// With no more digits than tell a `float32` from its neighbours, where it is one.
+fn short(number: Number) -> String {
+    match number {
+        Number::Float(value) if f64::from(value as f32) == value => format!("{:?}", value as f32),
+        _ => number.to_string(),
     }
 }
 

@@ -131,7 +131,11 @@ fn lanes(tree: &ScopeTree, levels: &[ExecScope]) -> BTreeMap<tirx_ir::ScopeBindi
 fn label(edge: &ScopeEdge, skips: bool, palette: &Palette) -> Text {
     let colour = palette.scope(edge.binding.child());
     let mut text = match &edge.extent {
-        Some(extent) => Text::new(if skips { extent.clone() } else { format!("× {extent}") }, theme::strong(theme::BODY + 0.5), colour),
+        Some(extent) => Text::new(
+            if skips { extent.clone() } else { format!("× {extent}") },
+            theme::strong(theme::BODY + 0.5),
+            colour,
+        ),
         None => Text::new("unknown", theme::strong(theme::BODY), palette.error),
     };
     if skips {

@@ -62,33 +62,48 @@ fn totals(tensors: &Tensors) -> String {
     [shared, local].into_iter().filter_map(total).collect()
 }
 
+/// A view takes one line, since variants make many; its other facts show on hover.
 fn show_row(ui: &mut Ui, row: &TensorRow, stage: usize, commands: &mut Commands) {
     let (palette, small) = (Palette::of(ui), theme::text(theme::SMALL));
     ui.spacing_mut().item_spacing.y = 0.0;
-    let size = |ui: &mut Ui| {
-        let colour = if matches!(row.role, Role::View { .. }) { palette.faint } else { palette.text };
-        Text::new(&row.size, small.clone(), colour).show_within(ui, 100.0);
+    let base = if let Role::View { of } = &row.role { Some(of) } else { None };
+    let right = match base {
+        Some(base) => Text::new(format!("of {base}"), small, palette.memory(row.tensor.scope)),
+        None => Text::new(&row.size, small, palette.text),
     };
-    widgets::row(ui, size, |ui| {
-        let name = Text::new(row.tensor.name(), theme::strong(theme::BODY), palette.text);
-        let name = name.then(format!(" {}", row.ty), theme::mono(theme::CODE - 0.5), palette.text);
-        match row.line {
-            Some(line) => {
-                commands.extend(name.show_link(ui).clicked().then_some(Command::Select { stage, line, clicked: None }))
+    widgets::row(
+        ui,
+        |ui| drop(right.show_within(ui, 100.0)),
+        |ui| {
+            let name = Text::new(row.tensor.name(), theme::strong(theme::BODY), palette.text);
+            let name = name.then(format!(" {}", row.ty), theme::mono(theme::CODE - 0.5), palette.text);
+            let response = if row.line.is_some() { name.show_link(ui) } else { name.show(ui) };
+            commands.extend(row.line.filter(|_| response.clicked()).map(|line| Command::Select {
+                stage,
+                line,
+                clicked: None,
+            }));
+            if base.is_some() {
+                response.on_hover_ui(|ui| {
+                    facts(row, palette)
+                        .then(format!(" · spans {}", row.size), theme::text(theme::SMALL), palette.muted)
+                        .show(ui);
+                });
             }
-            None => drop(name.show(ui)),
-        }
-    });
-    let mut facts = vec![String::new()];
-    facts.extend(row.layout.is_none().then(|| "row-major".into()));
-    if let Role::View { of } = &row.role {
-        facts.push(format!("of {of}"));
+        },
+    );
+    if base.is_none() {
+        facts(row, palette).show(ui);
     }
-    facts.push(format!("{} {}", if row.role == Role::Parameter { "from" } else { "by" }, row.allocator));
-    let scope = Text::new(row.tensor.scope.name(), theme::strong(theme::SMALL), palette.memory(row.tensor.scope));
-    scope.then(facts.join(" · "), small, palette.muted).show(ui);
     if let Some(layout) = &row.layout {
         Text::new(layout, theme::mono(theme::CODE - 1.0), palette.muted).show(ui);
     }
     ui.add_space(2.0);
+}
+
+fn facts(row: &TensorRow, palette: &Palette) -> Text {
+    let layout = if row.layout.is_none() && row.tensor.shape.len() > 1 { " · row-major" } else { "" };
+    let who = format!("{} {}", if row.role == Role::Parameter { "from" } else { "by" }, row.allocator);
+    let scope = Text::new(row.tensor.scope.name(), theme::strong(theme::SMALL), palette.memory(row.tensor.scope));
+    scope.then(format!("{layout} · {}", who.replace("line ", "line\u{a0}")), theme::text(theme::SMALL), palette.muted)
 }

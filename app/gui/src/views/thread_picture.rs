@@ -10,7 +10,7 @@ const LANES: i64 = Threads::WARP_SIZE;
 const WARPS_IN_GROUP: i64 = Threads::WARPS_PER_WARPGROUP;
 /// CUDA's limit.
 const MOST_THREADS: i64 = 1024;
-const LABELS: f32 = 46.0;
+const LABELS: f32 = 44.0;
 const RULER: f32 = 13.0;
 const GROUP_GAP: f32 = 3.0;
 

@@ -63,15 +63,15 @@ pub fn show(ui: &mut Ui, state: &State, values: &mut Values, commands: &mut Comm
     let document = state.document.filter(|_| !state.in_gallery);
     let mut right = Commands::new();
     let right_side = |ui: &mut Ui| {
-        if let Some(document) = document {
-            run::button(ui, document, state.stage, state.runner, &mut right);
-            if ui.button("Add pane").on_hover_text("Show one more stage beside these").clicked() {
-                right.push(Command::AddPane);
-            }
-        }
         let dark = ui.visuals().dark_mode;
         if Icon::Contrast.button(ui, if dark { "Light theme" } else { "Dark theme" }).clicked() {
             ui.ctx().set_theme(if dark { egui::Theme::Light } else { egui::Theme::Dark });
+        }
+        if let Some(document) = document {
+            if ui.button("Add pane").on_hover_text("Show one more stage beside these").clicked() {
+                right.push(Command::AddPane);
+            }
+            run::button(ui, document, state.stage, state.runner, &mut right);
         }
         if let Some(elapsed) = state.lowering {
             lowering(ui, elapsed, &mut right);
