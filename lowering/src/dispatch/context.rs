@@ -3,9 +3,10 @@
 use super::{CallbackKind, Choice, Condition};
 use crate::Arch;
 use crate::exec::AxisMap;
-use std::collections::BTreeMap;
+use std::cell::RefCell;
+use std::collections::{BTreeMap, BTreeSet};
 use tirx_ir::arith::Analyzer;
-use tirx_ir::{Attrs, Diagnostic, Dim, ExecScope, Expr, Range, Stmt, Tensor, ThreadTag, Var};
+use tirx_ir::{Attrs, Diagnostic, Dim, ExecScope, Expr, Range, ScopeBinding, Stmt, Tensor, ThreadTag, Var};
 
 /// Each hardware index with its variable and extent.
 pub(crate) type LaunchParams = BTreeMap<ThreadTag, (Var, Expr)>;
@@ -22,13 +23,17 @@ pub(crate) struct DispatchContext<'a> {
     pub intra: &'a AxisMap,
     pub callbacks: Vec<Callback>,
     /// Lives for the whole pass.
+    #[cfg_attr(not(test), expect(dead_code, reason = "only TMA copies, which are not modelled, share state"))]
     pub shared_state: &'a mut BTreeMap<String, Expr>,
+    /// Those asked of [`Self::scope_id`].
+    pub deferred_ids: RefCell<BTreeSet<ScopeBinding>>,
     pub met: Vec<Condition>,
     pub choices: Vec<Choice>,
     pub warnings: Vec<Diagnostic>,
 }
 
 /// Code that a variant needs somewhere other than in the op's place.
+#[cfg_attr(not(test), expect(dead_code, reason = "none of TVM's variants that are modelled uses a callback"))]
 pub(crate) enum Callback {
     AllocTensor { tensor: Tensor, annotations: Attrs },
     DeviceInit(Stmt),
@@ -83,9 +88,25 @@ impl DispatchContext<'_> {
     pub fn thread_in_scope(&self) -> Expr {
         match self.scope_kind {
             ExecScope::Thread => 0.into(),
-            ExecScope::Warp => self.thread_in_cta() % 32,
-            ExecScope::Warpgroup => self.thread_in_cta() % 128,
+            ExecScope::Warp => self.scope_id(ScopeBinding::WarpThread),
+            ExecScope::Warpgroup => self.scope_id(ScopeBinding::WarpgroupThread),
             _ => self.thread_in_cta(),
+        }
+    }
+
+    /// An id within the CTA. TVM's variants declare it with a deferred extent, so a kernel whose own ids do not settle
+    /// that extent is refused after dispatch.
+    pub fn scope_id(&self, binding: ScopeBinding) -> Expr {
+        self.deferred_ids.borrow_mut().insert(binding);
+        let thread = self.thread_in_cta();
+        match binding {
+            ScopeBinding::WarpThread => thread % 32,
+            ScopeBinding::WarpgroupThread => thread % 128,
+            ScopeBinding::WarpgroupWarp => thread / 32 % 4,
+            ScopeBinding::CtaWarp => thread / 32,
+            ScopeBinding::CtaWarpgroup => thread / 128,
+            ScopeBinding::CtaThread => thread,
+            _ => unreachable!("{binding} is no id within a CTA"),
         }
     }
 }

@@ -40,6 +40,23 @@ impl Launch {
         }))
     }
 
+    /// That the kernel's ids settle the extent of one that the code of `op` uses.
+    pub fn check_inferred(&self, binding: ScopeBinding, op: &Stmt) -> Result<(), Diagnostic> {
+        if self.ids.extent(binding).is_some() {
+            return Ok(());
+        }
+        let declaration = match binding {
+            ScopeBinding::WarpThread | ScopeBinding::CtaWarp => "`T.lane_id([32])`",
+            ScopeBinding::WarpgroupWarp => "`T.warp_id_in_wg([4])`",
+            _ => "`T.thread_id_in_wg([128])`, with whole warpgroups in the CTA",
+        };
+        let message = format!(
+            "the code for this op uses `T.{}()`, and the kernel's scope ids do not give its extent ({binding})",
+            binding.spelling()
+        );
+        Err(Diagnostic::error(message).at_stmt(op.span()).help(format!("beside the other ids, declare {declaration}")))
+    }
+
     /// Taking the value from lane 0 tells the CUDA compiler that it is the same in the whole warp.
     fn bind_warp_in_cta(&self) -> Option<Stmt> {
         use ScopeBinding::*;

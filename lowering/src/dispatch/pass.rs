@@ -2,7 +2,7 @@
 
 use super::context::{Callback, LaunchParams};
 use super::launch::Launch;
-use super::registry::{self, Site};
+use super::registry::{self, Built, Site};
 use super::variant::Variant;
 use crate::exec::{self, ExecContext};
 use crate::passes::PassContext;
@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 use std::collections::BTreeMap;
 use tirx_ir::rewrite::stamp;
 use tirx_ir::{
-    Block, Diagnostic, Expr, Function, Intrinsic, Module, Range, Stmt, StmtId, StmtKind, Tensor, TileCall, Var,
+    Block, Diagnostic, Expr, Function, Intrinsic, Module, Range, ScopeBinding, Stmt, StmtId, StmtKind, Tensor, TileCall, Var,
 };
 
 /// Replaces each `T.device_entry()` by its launch and each tile op by its winning variant's code. Leaves alone a
@@ -27,6 +27,7 @@ fn run_with(families: &[&[Variant]], module: &Module, pass: &mut PassContext) ->
         shared_state: BTreeMap::new(),
         var_ranges: Vec::new(),
         placed: Placed::default(),
+        deferred_ids: Vec::new(),
     };
     let lower = |function: &Function| {
         let body = dispatcher.block(&function.body, None)?;
@@ -43,6 +44,8 @@ struct Dispatcher<'a> {
     shared_state: BTreeMap<String, Expr>,
     var_ranges: Vec<(Var, Range)>,
     placed: Placed,
+    /// The ids that the code of each op uses.
+    deferred_ids: Vec<(ScopeBinding, Stmt)>,
 }
 
 impl Dispatcher<'_> {
@@ -74,6 +77,7 @@ impl Dispatcher<'_> {
     fn kernel(&mut self, entry: &Stmt, body: &[Stmt]) -> Result<Block, Diagnostic> {
         let launch = Launch::of(body)?;
         let body = self.block(body, Some(&launch))?;
+        self.deferred_ids.drain(..).try_for_each(|(binding, op)| launch.check_inferred(binding, &op))?;
         let (host, body) = std::mem::take(&mut self.placed).around(body);
         Ok([host, launch.around(body, entry, &mut self.pass.warnings)?].concat())
     }
@@ -111,7 +115,8 @@ impl Dispatcher<'_> {
         let built = built.ok_or_else(|| super::refusal::explain(&decision, self.families));
         self.pass.warnings.extend(decision.warnings.iter().cloned());
         self.pass.decisions.push(decision);
-        let (mut code, callbacks) = built?;
+        let Built { mut code, callbacks, deferred_ids } = built?;
+        self.deferred_ids.extend(deferred_ids.into_iter().map(|binding| (binding, stmt.clone())));
         callbacks.into_iter().for_each(|callback| self.placed.add(callback, stmt));
         stamp(&mut code, stmt);
         Ok(code)
@@ -166,3 +171,6 @@ impl Placed {
         (self.host_init, [self.allocations, followers, self.device_init, body].concat())
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -8,7 +8,7 @@ use crate::exec::ExecContext;
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use tirx_ir::{Block, Expr, Range, Stmt, TileCall, TileOp, Var};
+use tirx_ir::{Block, Expr, Range, ScopeBinding, Stmt, TileCall, TileOp, Var};
 
 /// An op, and what is known where it stands.
 pub(super) struct Site<'a> {
@@ -20,6 +20,13 @@ pub(super) struct Site<'a> {
     pub var_range_map: &'a [(Var, Range)],
 }
 
+/// What the winner gives.
+pub(super) struct Built {
+    pub code: Block,
+    pub callbacks: Vec<Callback>,
+    pub deferred_ids: BTreeSet<ScopeBinding>,
+}
+
 /// By falling priority, then by name.
 pub(super) fn variants_of<'a>(families: &[&'a [Variant]], op: TileOp) -> Vec<&'a Variant> {
     let mut variants: Vec<_> = families.iter().copied().flatten().filter(|each| each.ops.contains(&op)).collect();
@@ -27,12 +34,11 @@ pub(super) fn variants_of<'a>(families: &[&'a [Variant]], op: TileOp) -> Vec<&'a
     variants
 }
 
-/// The decision, and where a variant wins, its code and callbacks.
 pub(super) fn dispatch(
     families: &[&[Variant]],
     site: &Site,
     shared_state: &mut BTreeMap<String, Expr>,
-) -> (Decision, Option<(Block, Vec<Callback>)>) {
+) -> (Decision, Option<Built>) {
     let mut decision = Decision {
         stmt: site.stmt.clone(),
         op: site.call.op,
@@ -52,14 +58,14 @@ pub(super) fn dispatch(
             _ if settled => Err(Outcome::NotReached),
             _ => attempt(variant, site.call, &mut context),
         };
-        let DispatchContext { met, choices, warnings, callbacks, .. } = context;
+        let DispatchContext { met, choices, warnings, callbacks, deferred_ids, .. } = context;
         let outcome = result.map_or_else(
             |outcome| outcome,
             |code| {
                 decision.choices = choices;
                 decision.warnings = warnings.into_iter().map(|warning| warning.at_stmt(site.stmt.span())).collect();
                 decision.callbacks = Vec::from_iter(callbacks.iter().map(Callback::kind).collect::<BTreeSet<_>>());
-                built = Some((code, callbacks));
+                built = Some(Built { code, callbacks, deferred_ids: deferred_ids.into_inner() });
                 *shared_state = state;
                 Outcome::Chosen
             },
@@ -100,6 +106,7 @@ impl<'a> Site<'a> {
             intra: &self.context.intra,
             callbacks: Vec::new(),
             shared_state,
+            deferred_ids: Default::default(),
             met: Vec::new(),
             choices: Vec::new(),
             warnings: Vec::new(),

@@ -66,6 +66,7 @@ impl<'a> Formula<'a> {
             }
         }
         formula.check_order(context)?;
+        context.warnings.extend(formula.plain_integer());
         Ok(formula)
     }
 
@@ -76,6 +77,13 @@ impl<'a> Formula<'a> {
 
     fn operands(&self) -> impl Iterator<Item = Operand<'a>> {
         self.inputs.iter().copied().chain(self.bias)
+    }
+
+    /// The IR does not tell `0` from `T.int32(0)`; for a float tile, the author most likely wrote the first.
+    fn plain_integer(&self) -> Option<Diagnostic> {
+        let (TileOp::Fill, [Operand::Scalar(value)]) = (self.op, &self.inputs[..]) else { return None };
+        let value = value.as_int().filter(|_| value.dtype() == DType::I32 && self.dst.tensor.dtype.is_float())?;
+        Some(Diagnostic::warning("TVM refuses a plain Python integer as the value of `fill`").help(format!("write `{value}.0`")))
     }
 
     /// TVM broadcasts only the right side of a binary op, and swaps the sides to get there where that is harmless.

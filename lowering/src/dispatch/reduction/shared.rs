@@ -55,7 +55,11 @@ fn in_groups(reduction: &Reduction, dimensions: &Dimensions, context: &mut Dispa
     context.chose("lanes per result", lanes, Some(limit));
     context.chose("results at a time", groups, None);
 
-    let thread = context.thread_in_scope();
+    // Unlike the other variants, this one asks for no scope id, so the kernel need not declare its lanes.
+    let thread = match context.scope_kind {
+        ExecScope::Cta => context.thread_in_cta(),
+        _ => context.thread_in_cta() % threads,
+    };
     let (group, lane) = (&thread / lanes, &thread % lanes);
     let below = |index: &Expr, limit: Expr, is_exact: bool| if is_exact { Expr::bool(true) } else { index.below(limit) };
     let mut code = Block::new();
