@@ -23,8 +23,10 @@ impl Function {
         rewrite_function(&mut renamer, &other) == this
     }
 
+    /// Drops what TVM's printer drops: where launched threads were declared, and a symbol that repeats the name.
     fn normalised(&self) -> Self {
-        let mut function = Self { span: None, ..self.clone() };
+        let mut function = Self { span: None, env_threads: Vec::new(), ..self.clone() };
+        function.attrs.retain(|key, value| key != "global_symbol" || value.as_str() != Some(&self.name));
         function.buffer_map.sort_by_key(|(handle, _)| self.args.iter().position(|arg| arg == handle));
         function
     }

@@ -92,7 +92,7 @@ impl TensorType {
     /// The elements of memory that it spans, padding included; for a local tensor, in one thread.
     pub fn storage_elements(&self) -> Expr {
         match &self.layout {
-            Some(layout) if !self.has_default_layout() => layout.span(Axis::Memory),
+            Some(layout) if !self.has_default_layout() => layout.fitted_to(&self.shape).span(Axis::Memory),
             Some(_) => self.elements(),
             None if self.strides.is_empty() => self.elements(),
             None => self.shape.iter().zip(&self.strides).fold(1.into(), |span, (n, stride)| span + (n - 1) * stride),
