@@ -67,7 +67,8 @@ impl Rewriter for Renamer {
     }
 
     fn define_var(&mut self, var: &Var) -> Var {
-        let alike = |twin: &Var| (twin.dtype(), twin.pointee()) == (var.dtype(), var.pointee());
+        let type_of = |var: &Var| (var.dtype(), var.pointee(), var.is_tensor_map());
+        let alike = |twin: &Var| type_of(twin) == type_of(var);
         let twin = self.definitions.vars.pop_front().filter(alike).unwrap_or_else(|| var.fresh(var.name()));
         self.renamed.vars.insert(var.clone(), twin.expr());
         twin

@@ -25,17 +25,36 @@ struct VarNode {
     name: String,
     dtype: DType,
     pointee: Option<(DType, MemoryScope)>,
+    is_tensor_map: bool,
 }
 
 impl Var {
     pub fn new(name: impl Into<String>, dtype: DType) -> Self {
-        Self(Arc::new(VarNode { id: VarId(fresh_identity()), name: name.into(), dtype, pointee: None }))
+        Self(Arc::new(VarNode {
+            id: VarId(fresh_identity()),
+            name: name.into(),
+            dtype,
+            pointee: None,
+            is_tensor_map: false,
+        }))
     }
 
     /// A typed pointer: `T.handle("float32", "global")`.
     pub fn pointer(name: impl Into<String>, element: DType, scope: MemoryScope) -> Self {
-        let pointee = Some((element, scope));
-        Self(Arc::new(VarNode { id: VarId(fresh_identity()), name: name.into(), dtype: DType::HANDLE, pointee }))
+        Self::handle(name.into(), Some((element, scope)), false)
+    }
+
+    /// A TMA descriptor: `T.TensorMap()`. See [`crate::intrinsics::tensor_map`].
+    pub fn tensor_map(name: impl Into<String>) -> Self {
+        Self::handle(name.into(), None, true)
+    }
+
+    fn handle(name: String, pointee: Option<(DType, MemoryScope)>, is_tensor_map: bool) -> Self {
+        Self(Arc::new(VarNode { id: VarId(fresh_identity()), name, dtype: DType::HANDLE, pointee, is_tensor_map }))
+    }
+
+    pub fn is_tensor_map(&self) -> bool {
+        self.0.is_tensor_map
     }
 
     /// Another variable of the same type.
@@ -123,8 +142,8 @@ impl BinaryOp {
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Callee {
     Known(Intrinsic),
-    /// A call that the table of intrinsics lacks, named as after `T.`: `ptx.tcgen05.commit`. It loads, prints and
-    /// lowers; running it is refused.
+    /// Any other call, named as after `T.`: `ptx.tcgen05.commit`. It loads, prints and lowers. Running it is refused,
+    /// unless [`crate::intrinsics::ptx`] or [`crate::intrinsics::tensor_map`] decodes it.
     Opaque(Arc<str>),
 }
 

@@ -1,6 +1,8 @@
 //! The one table of intrinsics: spellings, types, effects, CUDA form and meaning.
 
+pub mod ptx;
 mod table;
+pub mod tensor_map;
 
 pub use table::Intrinsic;
 

@@ -127,9 +127,14 @@ impl Names {
     }
 
     fn call(&self, call: &Call) -> String {
-        let name: Vec<_> = call.callee.name().split('.').map(identifier).collect();
+        let name = call.callee.name();
+        let dotted = name.split('.').map(identifier).collect::<Vec<_>>().join(".");
+        let callee = match name.strip_prefix("ptx.") {
+            Some(text) if dotted != name => format!("ptx[{}]", quoted(text)),
+            _ => dotted,
+        };
         let args = call.args.iter().map(|arg| self.expr(arg)).chain(self.keywords(&call.keywords));
-        format!("T.{}({})", name.join("."), joined(args, |arg| arg))
+        format!("T.{callee}({})", joined(args, |arg| arg))
     }
 
     /// `key=value`, or a `**{...}` for a key that is no identifier.

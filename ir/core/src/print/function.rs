@@ -9,6 +9,7 @@ use crate::{DType, Expr, Function, MemoryScope, Module, Tensor, Var};
 pub(super) fn annotation(var: &Var) -> String {
     match var.pointee() {
         Some((element, scope)) => format!("T.handle(\"{element}\", \"{scope}\")"),
+        None if var.is_tensor_map() => "T.TensorMap()".into(),
         None => format!("T.{}", var.dtype()),
     }
 }

@@ -1,6 +1,7 @@
 mod equality;
 mod folding;
 mod provenance;
+mod ptx;
 mod scope_ids;
 mod verifier;
 
