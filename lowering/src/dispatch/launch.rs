@@ -72,7 +72,10 @@ impl Launch {
         use ScopeBinding::*;
         let spelling = binding.spelling();
         if let Some(tag) = hardware_tag(binding, dim) {
-            return match self.params.get(&tag) {
+            // A deferred definition that comes first makes the launch one-dimensional.
+            let first = self.ids.declared.iter().find(|each| each.def.scope == binding);
+            let is_launched = dim == Dim::X || first.is_some_and(|first| first.def.extents.is_some());
+            return match self.params.get(&tag).filter(|_| is_launched) {
                 Some((var, _)) => Ok(var.expr()),
                 None if binding == ClusterCta => Ok(0.into()),
                 None => Err(Diagnostic::error(format!("this `T.{spelling}` needs {tag}, which the launch lacks"))
@@ -83,10 +86,6 @@ impl Launch {
         Ok(match binding {
             KernelCluster => {
                 Expr::call(Intrinsic::SpecialRegister, vec![32.into(), Expr::str(&format!("clusterid.{}", dim.name()))])
-            }
-            _ if dim != Dim::X => {
-                return Err(Diagnostic::error(format!("`T.{spelling}` has only one axis"))
-                    .help("declare one id with the product of the extents, and split it with `//` and `%`"));
             }
             ClusterCtaPair => flat_index(&self.params, ThreadTag::ClusterCta) % 2,
             CtaWarpgroup => self.warp_in_cta.expr() / 4,

@@ -47,13 +47,17 @@ pub(super) fn guarded(condition: Expr, body: Block) -> Block {
     if condition.as_bool() == Some(true) { body } else { vec![Stmt::when(condition, body)] }
 }
 
-/// Declares one thread's share of `tensor`, which `layout` places among its registers.
-pub(super) fn declare_share(tensor: &Tensor, shape: Vec<Expr>, layout: &Layout, code: &mut Block) -> Tensor {
+/// The type of one thread's share of `tensor`, which `layout` places among its registers.
+pub(super) fn share_type(tensor: &Tensor, shape: Vec<Expr>, layout: &Layout) -> TensorType {
     let mut layout = Layout { replica: Vec::new(), ..layout.storage() };
     if layout.shard.is_empty() {
         layout.shard.push(LayoutIter::new(1, 1, Axis::Memory));
     }
-    let ty = TensorType { shape, layout: Some(layout.canonicalize()), strides: Vec::new(), ..tensor.ty().clone() };
+    TensorType { shape, layout: Some(layout.canonicalize()), strides: Vec::new(), ..tensor.ty().clone() }
+}
+
+/// Declares a view of a tensor's registers.
+pub(super) fn declare_view(tensor: &Tensor, ty: TensorType, code: &mut Block) -> Tensor {
     let view = Tensor::new(format!("{}_local", tensor.name()), ty);
     code.push(Stmt::decl(&view, Expr::data(tensor)));
     view

@@ -145,7 +145,7 @@ impl<'a> Formula<'a> {
         if !all().all(|dtype| is_number(dtype) && (dtype.lanes == lanes || !dtype.is_vector())) {
             return Err(Condition::new("operand type", format!("numbers of {lanes} lanes"), found()));
         }
-        if !matches!(self.op, Reciprocal | Silu | Fdiv | Sqrt | Exp2 | Log2) {
+        if !matches!(self.op, Reciprocal | Silu | Fdiv) {
             return Ok(());
         }
         let condition = Condition::new("operand type", "a floating-point operand", found());

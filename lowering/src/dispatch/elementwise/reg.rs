@@ -4,12 +4,12 @@ use super::formula::Formula;
 use crate::dispatch::Condition;
 use crate::dispatch::conditions::{Checked, all_in_registers, scope_within_cta, unswizzled_layout_of, whole_team};
 use crate::dispatch::context::DispatchContext;
-use crate::dispatch::regions::{declare_share, extents, repeat, sliced_layout};
+use crate::dispatch::regions::{declare_view, extents, repeat, share_type, sliced_layout};
 use crate::dispatch::variant::{Refusal, Variant};
 use rustc_hash::FxHashMap;
 use std::cmp::Reverse;
 use tirx_ir::layout::LayoutError;
-use tirx_ir::{Axis, Block, ExecScope, Expr, Layout, LayoutIter, LoopKind, Region, Stmt, TileCall};
+use tirx_ir::{Axis, Block, Diagnostic, Tensor, TensorType, ExecScope, Expr, Layout, LayoutIter, LoopKind, Region, Stmt, TileCall};
 
 pub(super) const VARIANT: Variant = Variant {
     name: "reg",
@@ -102,7 +102,11 @@ fn build(formula: &Formula, layouts: &[Layout], context: &mut DispatchContext) -
             let needed = format!("each element of `{name}` in the thread that needs it, {}", shown(wanted));
             context.require(own == *wanted, Condition::new("same owners", needed, shown(&own)).remedy(ONE_LAYOUT))?;
         }
-        views.entry(region).or_insert_with(|| declare_share(&region.tensor, vec![count.clone()], &aligned, &mut code));
+        views.entry(region).or_insert_with(|| {
+            context.warnings.extend(lost_offset(&region.tensor));
+            let share = share_type(&region.tensor, vec![count.clone()], &aligned);
+            declare_view(&region.tensor, TensorType { elem_offset: 0.into(), ..share }, &mut code)
+        });
     }
     formula.goes_in_pairs(context);
     context.chose("elements per thread", &count, None);
@@ -111,6 +115,14 @@ fn build(formula: &Formula, layouts: &[Layout], context: &mut DispatchContext) -
         vec![Stmt::store(&views[formula.dst], vec![i.clone()], value)]
     }));
     Ok(code)
+}
+
+fn lost_offset(tensor: &Tensor) -> Option<Diagnostic> {
+    let (name, offset) = (tensor.name(), &tensor.elem_offset);
+    (!offset.is_int(0)).then(|| {
+        let message = format!("TVM 0.27 ignores that `{name}` starts at element {offset}, and uses the wrong registers");
+        Diagnostic::warning(message).help("pass a slice of the whole tensor, not a view of a part")
+    })
 }
 
 /// An operand's layout, broadcast to the destination's shape and walked in `order` of the destination's shards.

@@ -4,7 +4,7 @@ use super::operands::{Reduction, assign};
 use crate::dispatch::Condition;
 use crate::dispatch::conditions::Checked;
 use crate::dispatch::context::DispatchContext;
-use crate::dispatch::regions::{declare_share, element_count, repeat};
+use crate::dispatch::regions::{declare_view, element_count, repeat, share_type};
 use tirx_ir::{Axis, Block, Diagnostic, Expr, Intrinsic, Layout, LayoutIter, LoopKind, Region};
 
 pub(super) struct Plan<'a> {
@@ -40,7 +40,7 @@ impl<'a> Plan<'a> {
             let condition = Condition::new("one result a register", needed, &held)
                 .remedy("reduce each lane's own elements first, at thread scope");
             context.require(held.is_int(self.registers), condition)?;
-            Ok(declare_share(&region.tensor, vec![held], layout, &mut code))
+            Ok(declare_view(&region.tensor, share_type(&region.tensor, vec![held], layout), &mut code))
         };
         let (src, dst) = (share(reduction.src, self.src)?, share(reduction.dst, self.dst)?);
         context.warnings.extend(self.ignored(reduction));

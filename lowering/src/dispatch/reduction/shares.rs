@@ -4,7 +4,7 @@ use super::operands::{Reduction, assign, registers};
 use crate::dispatch::Condition;
 use crate::dispatch::conditions::Checked;
 use crate::dispatch::context::DispatchContext;
-use crate::dispatch::regions::{declare_share, element_count, extents, indices_at, repeat, sliced_layout};
+use crate::dispatch::regions::{declare_view, share_type, element_count, extents, indices_at, repeat, sliced_layout};
 use crate::dispatch::variant::Refusal;
 use tirx_ir::arith::Analyzer;
 use tirx_ir::layout::{LayoutError, unflatten};
@@ -74,7 +74,7 @@ impl<'a> Share<'a> {
     /// The thread's registers, with a dimension for each of the tensor's.
     fn declare(&self, code: &mut Block) -> Tensor {
         let shape = self.shards.iter().map(|shards| count(shards, false)).collect();
-        declare_share(&self.region.tensor, shape, self.layout, code)
+        declare_view(&self.region.tensor, share_type(&self.region.tensor, shape, self.layout), code)
     }
 
     fn ranges_where(&self, wanted: impl Fn(usize) -> bool) -> Vec<Range> {
@@ -186,6 +186,11 @@ fn build(
 
 /// TVM indexes a kept dimension of the source by the destination's index in the dimension of the same number.
 fn check_kept_dimensions(src: &Share, dst: &Share, is_reduced: &[bool], context: &mut DispatchContext) -> Checked {
+    let has_registers = src.ranges.iter().any(Option::is_some);
+    let found = if has_registers { "one or more" } else { "none" };
+    let condition = Condition::new("own registers", "a dimension of the source within each thread", found)
+        .remedy("each thread holds one element already; reduce in place with `thread_reduce=True` to combine lanes");
+    context.require(has_registers, condition)?;
     for (dim, range) in src.ranges.iter().enumerate().filter(|&(dim, range)| !is_reduced[dim] && range.is_some()) {
         let partner = dst.ranges.get(dim).and_then(Option::as_ref);
         let needed = format!("registers in dimension {dim} of the destination, as in the source");
