@@ -1,0 +1,165 @@
+//! The compile-time evaluator: the Python around a kernel, and the expressions within it.
+
+mod args;
+mod attribute;
+pub mod builtins;
+mod call;
+mod class;
+mod expr;
+mod format;
+mod import;
+mod methods;
+mod operators;
+mod scope;
+pub mod stdlib;
+mod stmt;
+mod value;
+
+pub use args::Args;
+pub use call::{Closure, Code, Style};
+pub use class::{Class, Object};
+pub use scope::Scope;
+pub use stmt::Flow;
+pub use value::{Dict, Value, Wrapper, deeper};
+
+use crate::error::{Error, Result};
+use crate::limits;
+use crate::syntax::{self, Tree};
+use crate::tirx::{Building, Names};
+use ruff_python_ast as ast;
+use rustc_hash::FxHashMap;
+use std::rc::{Rc, Weak};
+use tirx_ir::{Diagnostic, Source, Span};
+
+pub struct Interpreter<'a> {
+    pub source: &'a Source,
+    syntax_errors: &'a [Diagnostic],
+    pub globals: Rc<Scope>,
+    pub scope: Rc<Scope>,
+    /// Whether the code is TVMScript, where `and`, `not` and `if` build IR, or plain Python.
+    pub in_script: bool,
+    /// The kernel whose body is being read.
+    pub building: Option<Box<Building>>,
+    pub names: Names,
+    /// The calls that led here, outermost first.
+    pub calls: Vec<Span>,
+    /// The innermost call being evaluated.
+    pub call_span: Span,
+    /// The depth and the number of nodes of each expression made so far.
+    pub sizes: FxHashMap<tirx_ir::Expr, (usize, usize)>,
+    /// Each `def` that was reached, by its place.
+    code: FxHashMap<Span, Rc<ast::StmtFunctionDef>>,
+    /// Scopes that functions hold, and that hold those functions: cycles to break at the end.
+    captured: Vec<Weak<Scope>>,
+    depth: usize,
+    steps: usize,
+    step_limit: usize,
+}
+
+impl<'a> Interpreter<'a> {
+    /// Evaluates a file. A statement that fails spoils only the names that it would have set.
+    pub fn run(source: &'a Source, tree: &'a Tree) -> Self {
+        let globals = Scope::root();
+        let mut this = Self {
+            source,
+            syntax_errors: &tree.errors,
+            scope: globals.clone(),
+            captured: vec![Rc::downgrade(&globals)],
+            globals,
+            in_script: false,
+            building: None,
+            names: Names::default(),
+            calls: Vec::new(),
+            call_span: Span::default(),
+            sizes: FxHashMap::default(),
+            code: FxHashMap::default(),
+            depth: 0,
+            steps: 0,
+            step_limit: 0,
+        };
+        this.globals.set("__name__", "kernel_file".into());
+        for stmt in &tree.body {
+            this.renew_steps();
+            if let Err(error) = this.execute(stmt) {
+                this.poison(stmt, &error);
+            }
+        }
+        this.renew_steps();
+        this
+    }
+
+    fn renew_steps(&mut self) {
+        // Once the file's steps are spent, what follows still gets enough for a plain kernel.
+        let allowance = limits::FILE_STEPS.saturating_sub(self.steps).min(limits::STATEMENT_STEPS);
+        let reserve = if self.steps < limits::FILE_STEPS + limits::STATEMENT_STEPS { 50_000 } else { 0 };
+        self.step_limit = self.steps + allowance.max(reserve);
+    }
+
+    /// Makes each later use of what `stmt` would have set fail with `error`.
+    pub fn poison(&mut self, stmt: &ast::Stmt, error: &Error) {
+        let effects = syntax::effects(stmt);
+        let is_mutable = |name: &&str| {
+            matches!(self.scope.get(name), Some(Value::List(_) | Value::Dict(_) | Value::Set(_) | Value::Object(_)))
+        };
+        let mutated = effects.mutated.into_iter().filter(is_mutable).filter(|_| self.building.is_none());
+        for name in effects.bound.into_iter().chain(mutated) {
+            // A kernel's scalar variable outlives a failed store to it.
+            if self.building.is_none() || self.scope.get(name).is_none_or(|value| value.scalar_variable().is_none()) {
+                self.scope.set(name, Value::Poison(Rc::new(error.clone())));
+            }
+        }
+    }
+
+    /// Fails where the parser found an error in a statement's own text.
+    pub fn check_syntax(&self, stmt: &ast::Stmt) -> Result<()> {
+        let header = syntax::header(stmt);
+        let starts_within =
+            |error: &&Diagnostic| error.span.is_some_and(|at| (header.start..=header.end).contains(&at.start));
+        self.syntax_errors.iter().find(starts_within).map_or(Ok(()), |error| Err(error.clone().into()))
+    }
+
+    pub fn spend(&mut self, steps: usize) -> Result<()> {
+        if steps > self.step_limit.saturating_sub(self.steps) {
+            self.steps = self.step_limit;
+            let error = error!("the compile-time code takes too many steps"; "look for an endless loop, or compute less before the kernel runs");
+            return Err(error.limit());
+        }
+        self.steps += steps;
+        Ok(())
+    }
+
+    /// Pays for a list or a string before it is made.
+    pub fn reserve(&mut self, length: usize) -> Result<()> {
+        if length > limits::LENGTH {
+            let error = error!("this would hold more than {} items at compile time", limits::LENGTH; "make it smaller, or loop in the kernel");
+            return Err(error.limit());
+        }
+        self.spend(4 + length / 4)
+    }
+
+    /// Runs `body` with other variables, in TVMScript or in plain Python.
+    pub fn within<T>(&mut self, scope: Rc<Scope>, in_script: bool, body: impl FnOnce(&mut Self) -> T) -> T {
+        let outer = (std::mem::replace(&mut self.scope, scope), std::mem::replace(&mut self.in_script, in_script));
+        let result = body(self);
+        (self.scope, self.in_script) = outer;
+        result
+    }
+
+    /// Takes one step, one level deeper.
+    pub fn nested<T>(&mut self, body: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        self.spend(1)?;
+        if self.depth >= limits::EVALUATION_DEPTH {
+            return Err(error!("the compile-time code is nested too deeply"; "look for an endless recursion").limit());
+        }
+        self.depth += 1;
+        let result = body(self);
+        self.depth -= 1;
+        result
+    }
+}
+
+impl Drop for Interpreter<'_> {
+    fn drop(&mut self) {
+        self.captured.iter().filter_map(Weak::upgrade).for_each(|scope| scope.clear());
+    }
+}

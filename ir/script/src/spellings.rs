@@ -1,0 +1,97 @@
+//! Every spelling that differs from the library's own name for a thing.
+//!
+//! The library's names are dotted paths in the namespaces `T`, `I`, `tile`, `layout` and `tma`, or those of Python's
+//! standard library. Intrinsics have their spellings in [`tirx_ir::intrinsics`].
+
+/// A spelling, and the name that it stands for. A path is resolved one part at a time, so the left side starts with
+/// a library name.
+#[rustfmt::skip]
+pub const ALIASES: &[(&str, &str)] = &[
+    // Modules.
+    ("tvm.script.tirx", "T"), ("tvm.tirx.script", "T"), ("T.builder", "T"), ("T.parser", "T"),
+    ("tvm.script.ir_builder.tirx", "T"), ("tvm.script.parser.tirx", "T"),
+    ("tvm.script.ir", "I"), ("tvm.script.parser.ir", "I"), ("tvm.script.ir_module", "I.ir_module"),
+    ("tvm.tirx.layout", "layout"), ("T.tile", "tile"), ("T.tirx", "tile"),
+    ("tvm.backend.cuda.tile_primitive.tma_utils", "tma"),
+    ("tvm.tirx.lang.alloc_pool.SMEMPool", "T.SMEMPool"), ("tvm.backend.cuda.lang.alloc_pool.SMEMPool", "T.SMEMPool"),
+    ("tvm.backend.cuda.lang.SMEMPool", "T.SMEMPool"),
+    ("tvm.DataType", "T.DataType"), ("tvm.runtime.DataType", "T.DataType"), ("tvm.target.Target", "T.target"),
+    // Scopes of tile ops.
+    ("T.thread", "tile"), ("T.warp", "tile.warp"), ("T.wg", "tile.warpgroup"), ("T.warpgroup", "tile.warpgroup"),
+    ("T.cta", "tile.cta"), ("T.cluster", "tile.cluster"), ("tile.thread", "tile"), ("tile.wg", "tile.warpgroup"),
+    // Layouts.
+    ("T.S", "layout.S"), ("T.R", "layout.R"), ("T.TileLayout", "layout.TileLayout"), ("T.Iter", "layout.Iter"),
+    ("T.ComposeLayout", "layout.ComposeLayout"),
+    // Types.
+    ("T.f16", "T.float16"), ("T.f32", "T.float32"), ("T.f64", "T.float64"), ("T.bf16", "T.bfloat16"),
+    ("T.i8", "T.int8"), ("T.i16", "T.int16"), ("T.i32", "T.int32"), ("T.i64", "T.int64"),
+    ("T.u8", "T.uint8"), ("T.u16", "T.uint16"), ("T.u32", "T.uint32"), ("T.u64", "T.uint64"),
+    ("T.boolean", "T.bool"), ("T.ptr", "T.handle"), ("T.Ptr", "T.handle"), ("T.type_annotation", "T.DataType"),
+    // Statements.
+    ("I.meta_var", "T.meta_var"), ("T.buffer", "T.Buffer"), ("T.smem", "T.alloc_shared"), ("T.bind", "T.Bind"),
+    ("T.axis.S", "T.axis.spatial"), ("T.axis.R", "T.axis.reduce"),
+    ("T.Break", "T.break_loop"), ("T.Continue", "T.continue_loop"),
+    // Expressions.
+    ("T.floordiv", "T.FloorDiv"), ("T.indexdiv", "T.FloorDiv"), ("T.floormod", "T.FloorMod"), ("T.indexmod", "T.FloorMod"),
+    ("T.truncdiv", "T.Div"), ("T.div", "T.Div"), ("T.truncmod", "T.Mod"), ("T.min", "T.Min"), ("T.max", "T.Max"),
+    ("T.shift_left", "T.LShift"), ("T.shift_right", "T.RShift"), ("T.bitwise_and", "T.BitwiseAnd"),
+    ("T.bitwise_or", "T.BitwiseOr"), ("T.bitwise_xor", "T.BitwiseXor"), ("T.bitwise_not", "T.BitwiseNot"),
+    ("T.ramp", "T.Ramp"), ("T.broadcast", "T.Broadcast"), ("T.IntImm", "T.Cast"), ("T.FloatImm", "T.Cast"),
+    // Python.
+    ("functools.lru_cache", "functools.cache"), ("functools.cached_property", "property"), ("frozenset", "set"),
+    ("abc.abstractmethod", "functools.cache"),
+];
+
+/// The names that TVM's printed text uses without importing them. A file's own definitions come first.
+pub const PREDEFINED: &[(&str, &str)] = &[("T", "T"), ("I", "I"), ("Tx", "tile"), ("Axis", "layout.Axis")];
+
+/// The modules that can be imported.
+#[rustfmt::skip]
+pub const MODULES: &[&str] = &[
+    "__future__", "abc", "collections", "dataclasses", "enum", "functools", "itertools", "math", "operator", "tvm", "typing",
+];
+
+/// Namespaces, and names that are only ever tested or subscripted.
+#[rustfmt::skip]
+pub const MARKERS: &[&str] = &[
+    "T", "I", "tile", "layout", "tma", "T.axis", "T.cuda", "T.ptx", "T.let", "T.constexpr", "layout.S", "layout.R",
+    "layout.Axis", "enum.Enum", "enum.IntEnum", "enum.StrEnum", "abc.ABC", "object",
+];
+
+/// Namespaces in which any name may be mentioned. Using one that the library lacks is an error.
+pub const OPEN: &[&str] = &["tvm", "typing", "__future__"];
+
+/// Namespaces in which a call that the table of intrinsics lacks is opaque.
+pub const OPAQUE_FAMILIES: &[&str] = &["T.cuda", "T.ptx", "T.ptx_legacy", "T.nvshmem", "T.s_tir"];
+
+/// Other calls that load as opaque.
+#[rustfmt::skip]
+pub const OPAQUE_CALLS: &[&str] = &[
+    "T.assume", "T.call_extern", "T.call_pure_extern", "T.call_intrin", "T.call_packed", "T.call_cpacked", "T.dp4a",
+    "T.isnullptr", "T.ldexp", "T.nextafter", "T.print_buffer", "T.selector", "T.tensormap_encode_tiled",
+    "T.tvm_stack_alloca", "T.tvm_thread_allreduce", "T.tvm_kernel_replace_point", "T.tvm_load_matrix_sync",
+    "T.tvm_mma_sync", "T.tvm_fill_fragment", "T.tvm_store_matrix_sync",
+];
+
+/// The results of opaque calls that give a value of a fixed type.
+#[rustfmt::skip]
+pub const OPAQUE_RESULTS: &[(&str, &[&str])] = &[
+    ("float32", &["cuda.half2float", "cuda.bfloat162float", "cuda.uint_as_float", "cuda.float2_x", "cuda.float2_y"]),
+    ("uint32", &[
+        "cuda.float_as_uint", "cuda.get_tmem_addr", "cuda.smem_addr_from_uint64", "cuda.float22bfloat162_rn",
+        "cuda.float22bfloat162_rn_from_float2", "cuda.hmin2", "cuda.hmax2", "cuda.fp8x4_e4m3_from_float4",
+        "cuda.iket.range_start", "cuda.iket.sentinel_token", "cuda.iket.official_event", "cuda.sm100_2sm_leader_smem_addr",
+    ]),
+    ("uint64", &["cuda.clock64", "cuda.make_float2", "cuda.fmul2_rn", "cuda.fadd2_rn", "cuda.bfloat1622float2"]),
+    ("int32", &["nvshmem.my_pe", "nvshmem.n_pes", "dp4a"]),
+    ("bool", &["isnullptr"]),
+    ("handle", &["tvm_stack_alloca"]),
+];
+
+/// TVM's names for the arguments of intrinsics, in an order that agrees with each one's own.
+#[rustfmt::skip]
+pub const INTRINSIC_KEYWORDS: &[&str] = &[
+    "mask", "cond", "res_addr", "ptr", "var", "value", "x", "y", "z", "t", "f", "pred", "old_val", "new_val", "op",
+    "num_warps", "scratch", "warp_id", "lane", "offset", "delta", "lane_mask", "width", "warp_size", "bar_no", "time",
+    "storage_scope", "bits", "reg_name",
+];

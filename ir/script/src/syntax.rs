@@ -1,0 +1,172 @@
+//! Python's syntax: parsing with recovery, and questions about the tree.
+
+use crate::limits;
+use ruff_python_ast::visitor::{self, Visitor};
+use ruff_python_ast::{self as ast, PySourceType};
+use ruff_text_size::Ranged;
+use tirx_ir::{Diagnostic, Source, Span};
+
+pub fn span(node: &impl Ranged) -> Span {
+    Span { start: node.start().into(), end: node.end().into() }
+}
+
+pub struct Tree {
+    pub body: Vec<ast::Stmt>,
+    /// In order, and at most one to a line.
+    pub errors: Vec<Diagnostic>,
+}
+
+pub fn parse(source: &Source) -> Result<Tree, Diagnostic> {
+    if source.text().len() > limits::SOURCE_BYTES {
+        let message = format!("the file is larger than {} MiB", limits::SOURCE_BYTES >> 20);
+        return Err(Diagnostic::error(message).help("move the kernel to a file of its own"));
+    }
+    let parsed = ruff_python_parser::parse_unchecked_source(source.text(), PySourceType::Python);
+    let mut depth = Depth::default();
+    depth.visit_body(parsed.suite());
+    if let Some(span) = depth.exceeded {
+        // Dropping the tree would recurse to its full depth.
+        std::mem::forget(parsed);
+        let message = format!("the code is nested more than {} deep", limits::SYNTAX_DEPTH);
+        let first_character = Span { end: source.text().ceil_char_boundary(span.start as usize + 1) as u32, ..span };
+        return Err(Diagnostic::error(message).at(first_character).help("split it into several statements"));
+    }
+    let diagnose = |error: &ruff_python_parser::ParseError| {
+        let mut message = error.error.to_string();
+        if let Some(first) = message.get_mut(..1) {
+            first.make_ascii_lowercase();
+        }
+        Diagnostic::error(format!("syntax error: {message}"))
+            .at(span(&error.location))
+            .help("this is not valid Python: check the brackets, colons and indentation here and just above")
+    };
+    let mut errors: Vec<_> = parsed.errors().iter().map(diagnose).collect();
+    errors.dedup_by_key(|error| error.span.map(|span| source.line_of(span.start)));
+    Ok(Tree { body: parsed.into_suite().into_iter().collect(), errors })
+}
+
+/// Parses the text of a shape or of a setting.
+pub fn parse_expression(text: &str) -> Option<ast::Expr> {
+    let parsed = (text.len() <= limits::SYNTAX_DEPTH).then(|| ruff_python_parser::parse_expression(text.trim()))?;
+    Some(parsed.ok()?.into_expr())
+}
+
+#[derive(Default)]
+struct Depth {
+    current: usize,
+    exceeded: Option<Span>,
+}
+
+impl Depth {
+    fn within(&mut self, span: Span, walk: impl FnOnce(&mut Self)) {
+        if self.current >= limits::SYNTAX_DEPTH {
+            self.exceeded.get_or_insert(span);
+            return;
+        }
+        self.current += 1;
+        walk(self);
+        self.current -= 1;
+    }
+}
+
+impl<'a> Visitor<'a> for Depth {
+    fn visit_stmt(&mut self, stmt: &'a ast::Stmt) {
+        self.within(span(stmt), |this| visitor::walk_stmt(this, stmt));
+    }
+
+    fn visit_expr(&mut self, expr: &'a ast::Expr) {
+        self.within(span(expr), |this| visitor::walk_expr(this, expr));
+    }
+
+    fn visit_pattern(&mut self, pattern: &'a ast::Pattern) {
+        self.within(span(pattern), |this| visitor::walk_pattern(this, pattern));
+    }
+}
+
+/// What a statement may do to the names of its scope.
+#[derive(Default)]
+pub struct Effects<'a> {
+    pub bound: Vec<&'a str>,
+    /// Names whose objects it may change: `x[0] = ...`, `x.y = ...`, `x.append(...)`.
+    pub mutated: Vec<&'a str>,
+}
+
+pub fn effects(stmt: &ast::Stmt) -> Effects<'_> {
+    let mut effects = Effects::default();
+    effects.visit_stmt(stmt);
+    effects
+}
+
+fn root_name(expr: &ast::Expr) -> Option<&str> {
+    match expr {
+        ast::Expr::Name(name) => Some(&name.id),
+        ast::Expr::Attribute(ast::ExprAttribute { value, .. })
+        | ast::Expr::Subscript(ast::ExprSubscript { value, .. }) => root_name(value),
+        _ => None,
+    }
+}
+
+impl<'a> Visitor<'a> for Effects<'a> {
+    fn visit_stmt(&mut self, stmt: &'a ast::Stmt) {
+        match stmt {
+            ast::Stmt::FunctionDef(def) => return self.bound.push(&def.name),
+            ast::Stmt::ClassDef(class) => return self.bound.push(&class.name),
+            ast::Stmt::Expr(line) => {
+                let method = line.value.as_call_expr().filter(|call| call.func.is_attribute_expr());
+                self.mutated.extend(method.and_then(|call| root_name(&call.func)));
+            }
+            _ => {}
+        }
+        visitor::walk_stmt(self, stmt);
+    }
+
+    fn visit_alias(&mut self, alias: &'a ast::Alias) {
+        self.bound.extend(alias.asname.as_ref().unwrap_or(&alias.name).as_str().split('.').next());
+    }
+
+    fn visit_comprehension(&mut self, _: &'a ast::Comprehension) {}
+
+    fn visit_expr(&mut self, expr: &'a ast::Expr) {
+        match expr {
+            ast::Expr::Name(name) if name.ctx.is_store() => self.bound.push(&name.id),
+            ast::Expr::Attribute(ast::ExprAttribute { ctx, .. })
+            | ast::Expr::Subscript(ast::ExprSubscript { ctx, .. })
+                if ctx.is_store() =>
+            {
+                self.mutated.extend(root_name(expr));
+            }
+            _ => visitor::walk_expr(self, expr),
+        }
+    }
+}
+
+/// Calls `visit` on every expression in some statements or in an expression.
+pub struct EachExpr<F>(pub F);
+
+impl<'a, F: FnMut(&'a ast::Expr)> Visitor<'a> for EachExpr<F> {
+    fn visit_expr(&mut self, expr: &'a ast::Expr) {
+        self.0(expr);
+        visitor::walk_expr(self, expr);
+    }
+}
+
+/// The names that an expression mentions, in order.
+pub fn names(expr: &ast::Expr) -> Vec<&str> {
+    let mut names = Vec::new();
+    EachExpr(|expr| names.extend(ast::Expr::as_name_expr(expr).map(|name| name.id.as_str()))).visit_expr(expr);
+    names
+}
+
+/// A simple statement, or a compound one up to its first block.
+pub fn header(stmt: &ast::Stmt) -> Span {
+    let end = match stmt {
+        ast::Stmt::If(it) => it.test.end(),
+        ast::Stmt::While(it) => it.test.end(),
+        ast::Stmt::For(it) => it.iter.end(),
+        ast::Stmt::With(it) => it.items.last().map_or(it.end(), Ranged::end),
+        ast::Stmt::FunctionDef(it) => it.returns.as_ref().map_or(it.parameters.end(), |returns| returns.end()),
+        ast::Stmt::ClassDef(it) => it.name.end(),
+        _ => stmt.end(),
+    };
+    Span { start: stmt.start().into(), end: end.max(stmt.start()).into() }
+}

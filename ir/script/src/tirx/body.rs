@@ -1,0 +1,206 @@
+//! The statements of a kernel and of an inline function.
+
+use super::Ir;
+use crate::error::{Cause, Error, Result};
+use crate::python::{Flow, Interpreter, Value};
+use crate::syntax::{self, span};
+use ruff_python_ast::{self as ast, Expr as E, Stmt as S};
+use tirx_ir::builder::{Frame, FrameId};
+use tirx_ir::{Expr, ExprKind, SourceSpan, Span, StmtKind};
+
+impl Interpreter<'_> {
+    /// Reads statements into the current frame. One that fails becomes an opaque statement.
+    pub fn inline_body(&mut self, body: &[S]) -> Result<()> {
+        body.iter().try_for_each(|stmt| self.recovering(stmt))
+    }
+
+    fn place(&mut self, written: Span) -> Result<SourceSpan> {
+        let outer_calls = self.building()?.outer_calls;
+        let call_sites = Some(&self.calls[outer_calls..]).filter(|calls| !calls.is_empty()).map(Into::into);
+        Ok(SourceSpan { written, call_sites })
+    }
+
+    fn recovering(&mut self, stmt: &S) -> Result<()> {
+        let place = self.place(span(stmt))?;
+        let builder = self.builder()?;
+        let (checkpoint, outer_place) = (builder.checkpoint(), builder.set_span(Some(place.clone())));
+        let result = self.check_syntax(stmt).and_then(|()| self.nested(|this| this.statement(stmt)));
+        if let Err(error) = result.map_err(|error| error.at(syntax::header(stmt))) {
+            // Going on inside a runaway recursion would only run away again.
+            if error.cause == Cause::Limit && place.call_sites.is_some() {
+                return Err(error);
+            }
+            let builder = self.builder()?;
+            builder.roll_back(checkpoint);
+            builder.set_span(Some(place.clone()));
+            self.give_up_on(
+                stmt,
+                place.call_sites().iter().fold(error, |error, &call| error.label(call, "inlined here")),
+            )?;
+        }
+        self.builder()?.set_span(outer_place);
+        Ok(())
+    }
+
+    fn give_up_on(&mut self, stmt: &S, error: Error) -> Result<()> {
+        self.poison(stmt, &error);
+        let indent = " ".repeat(self.source.place(span(stmt).start).column - 1);
+        let lines: Vec<_> =
+            self.source.slice(span(stmt)).lines().map(|line| line.strip_prefix(&indent).unwrap_or(line)).collect();
+        let building = self.building()?;
+        let repeats_a_limit =
+            error.cause == Cause::Limit && building.diagnostics.iter().any(|it| it.message == error.diagnostic.message);
+        if !repeats_a_limit {
+            building.diagnostics.push((*error.diagnostic).clone());
+        }
+        building.builder.emit(StmtKind::Opaque { text: lines.join("\n"), error: error.diagnostic });
+        Ok(())
+    }
+
+    fn statement(&mut self, stmt: &S) -> Result<()> {
+        match stmt {
+            S::Pass(_) => Ok(()),
+            S::Expr(it) => self.eval(&it.value).and_then(|value| self.expression_statement(&value)),
+            S::Assign(it) => self.script_assign(it),
+            S::AugAssign(it) => self.script_augment(it),
+            S::AnnAssign(it) => self.script_declare(it),
+            S::If(it) => self.branch(&it.test, &it.body, &it.elif_else_clauses),
+            S::For(it) if it.orelse.is_empty() => self.for_loop(it),
+            S::While(it) if it.orelse.is_empty() => {
+                let condition = self.eval_as(&it.test, Value::test)?;
+                self.framed(Frame::While(condition), |this| this.inline_body(&it.body))
+            }
+            S::With(it) => self.within(self.scope.child(), true, |this| {
+                this.with_items(&it.items, &mut |this| this.inline_body(&it.body).map(|()| Flow::Next)).map(drop)
+            }),
+            S::Break(_) => self.jump(StmtKind::Break).map(drop),
+            S::Continue(_) => self.jump(StmtKind::Continue).map(drop),
+            S::Return(it) => {
+                let bare = || error!("a kernel's `return` needs a value"; "write `return 0`, or `T.thread_return()` to end a thread");
+                let value = self.eval_as(it.value.as_deref().ok_or_else(bare)?, Value::expr)?;
+                self.emit(StmtKind::Return(Some(value))).map(drop)
+            }
+            S::Assert(it) => self.assertion(it),
+            S::FunctionDef(def) if !def.decorator_list.is_empty() => self.define(def),
+            S::FunctionDef(def) => {
+                bail!("a function inside a kernel must be inline"; "put `@T.inline` above `def {}`", def.name)
+            }
+            S::For(_) | S::While(_) => {
+                bail!("a kernel's loop has no `else`"; "keep a flag, and test it after the loop")
+            }
+            _ => {
+                bail!("this statement cannot stand in a kernel"; "move it above the kernel, where it runs at compile time")
+            }
+        }
+    }
+
+    fn expression_statement(&mut self, value: &Value) -> Result<()> {
+        match (value, value.as_ir()) {
+            (Value::None | Value::Str(_) | Value::Tensor(_), _) => {}
+            (Value::Expr(expr), _) if expr.as_var().is_some() => {}
+            (Value::Expr(_) | Value::Int(_) | Value::Bool(_), _) => drop(self.emit(StmtKind::Eval(value.expr()?))?),
+            (_, Some(Ir::Frames(frames, _))) => self.enter_for_rest(frames)?,
+            (Value::Tuple(ids), _) if ids.iter().all(|id| matches!(id, Value::Expr(id) if id.as_var().is_some())) => {}
+            (Value::Library(_) | Value::Function(_), _) => {
+                bail!("this function is not called"; "add `()` and its arguments")
+            }
+            _ => bail!("{} is not a statement", value.describe(); "assign it to a name, or remove it"),
+        }
+        Ok(())
+    }
+
+    pub(super) fn enter_for_rest(&mut self, frames: &[Frame]) -> Result<()> {
+        frames.iter().try_for_each(|frame| Ok(self.builder()?.enter_for_rest(frame.clone())?))
+    }
+
+    /// Enters the frames of a `with` or a `for`. Gives the outermost, and the variables that they define.
+    pub fn enter_frames(&mut self, context: &Value) -> Result<(Option<FrameId>, Value)> {
+        let Some(Ir::Frames(frames, vars)) = context.as_ir() else {
+            return Err(context.expected("a frame such as `T.attr(...)`"));
+        };
+        let mut outermost = None;
+        for frame in frames {
+            let id = self.builder()?.enter(frame.clone())?;
+            outermost.get_or_insert(id);
+        }
+        Ok((outermost, super::frames::one_or_tuple(vars)))
+    }
+
+    /// Runs `body` inside a frame, whose names end with it.
+    fn framed(&mut self, frame: Frame, body: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
+        let id = self.builder()?.enter(frame)?;
+        self.within(self.scope.child(), true, body)?;
+        self.builder().map(|builder| builder.exit(id))
+    }
+
+    fn branch(&mut self, test: &E, body: &[S], later: &[ast::ElifElseClause]) -> Result<()> {
+        let otherwise = |this: &mut Self| match later {
+            [clause @ ast::ElifElseClause { test: Some(test), .. }, rest @ ..] => {
+                let place = this.place(span(clause))?;
+                this.builder()?.set_span(Some(place));
+                this.nested(|this| this.branch(test, &clause.body, rest))
+            }
+            [last, ..] => this.inline_body(&last.body),
+            [] => Ok(()),
+        };
+        let condition = match self.eval(test)? {
+            Value::Bool(true) => return self.inline_body(body),
+            Value::Bool(false) => return otherwise(self),
+            value => value.test().map_err(|error| error.at(span(test)))?,
+        };
+        self.framed(Frame::If(condition), |this| {
+            this.framed(Frame::Then, |this| this.inline_body(body))?;
+            this.framed(Frame::Else, otherwise)
+        })
+    }
+
+    fn for_loop(&mut self, stmt: &ast::StmtFor) -> Result<()> {
+        self.within(self.scope.child(), true, |this| {
+            let header = this.scope.child();
+            if stmt.iter.as_call_expr().and_then(|call| call.func.as_name_expr()).is_some_and(|callee| callee.id == "range") {
+                header.set("range", Value::Library("T.range".into()));
+            }
+            let loops = this.within(header, true, |this| this.eval_named(&stmt.target, &stmt.iter))?;
+            if !matches!(loops.as_ir(), Some(Ir::Frames(frames, _)) if matches!(frames[..], [Frame::For(_), ..])) {
+                let error = error!("a kernel cannot loop over {}", loops.describe();
+                    "loop over `range`, `T.serial`, `T.unroll`, `T.vectorized`, `T.parallel`, `T.grid` or `T.thread_binding`");
+                return Err(error.at(span(&*stmt.iter)));
+            }
+            let (outermost, vars) = this.enter_frames(&loops)?;
+            this.bind_as_is(&stmt.target, vars)?;
+            this.inline_body(&stmt.body)?;
+            outermost.map_or(Ok(()), |id| this.builder().map(|builder| builder.exit(id)))
+        })
+    }
+
+    pub(super) fn jump(&mut self, kind: StmtKind) -> Result<Value> {
+        if !self.builder()?.frames().any(|frame| matches!(frame, Frame::For(_) | Frame::While(_))) {
+            bail!("there is no loop to leave here"; "`T.thread_return()` ends a thread");
+        }
+        self.emit(kind)
+    }
+
+    fn assertion(&mut self, stmt: &ast::StmtAssert) -> Result<()> {
+        let condition = self.eval_as(&stmt.test, Value::test)?;
+        let bare = || error!("a kernel's `assert` needs a message"; "write `assert condition, \"message\"`");
+        let message = match self.eval(stmt.msg.as_deref().ok_or_else(bare)?)? {
+            // As TVM prints it: the kind of error, then the parts of the message.
+            Value::Tuple(pair) if pair.len() == 2 => pair[1].clone(),
+            message => message,
+        };
+        let message = message.one_or_many().iter().map(|part| self.text(part)).collect::<Result<_>>()?;
+        self.emit(StmtKind::Assert { condition, message }).map(drop)
+    }
+}
+
+/// What a pointer points to, where the expression shows it.
+pub fn pointee(pointer: &Expr) -> Option<(tirx_ir::DType, tirx_ir::MemoryScope)> {
+    match pointer.kind() {
+        ExprKind::AddressOf(tensor, _) | ExprKind::Data(tensor) => Some((tensor.dtype, tensor.scope)),
+        ExprKind::Var(var) => var.pointee(),
+        _ => pointer
+            .as_intrinsic()
+            .filter(|(known, _)| *known == tirx_ir::Intrinsic::AddByteOffset)
+            .and_then(|(_, args)| pointee(&args[0])),
+    }
+}

@@ -1,0 +1,14 @@
+# from tvm.script import tirx as T
+# from tvm.tirx.layout import Axis
+
+@T.prim_func
+def kernel(A: T.Buffer((6, 32), "float32"), B: T.Buffer((6, 32), "float32")):
+    T.attr({"tirx.device_entry": T.bool(True)})
+    bx = T.cta_id([6])
+    rank = T.cta_id_in_cluster([2])
+    tid = T.thread_id([32])
+    As = T.alloc_shared((32,))
+    if rank == 1:
+        T.cta.copy(As[0:32], A[bx, 0:32])
+        T.cuda.cta_sync()
+        T.cta.copy(B[bx, 0:32], As[0:32])
