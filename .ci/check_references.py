@@ -24,7 +24,7 @@ ROOT = Path(__file__).resolve().parent.parent
 CONFORMANCE = ROOT / "lowering/tests/conformance"
 # A kernel in any other folder may be refused, but if it runs it must be right.
 MUST_RUN = {"kernels", "scopes", "filters", "copy", "elementwise", "reduce", "language"}
-# Relative and absolute.
+# Relative and absolute; the loosest of a kernel's parameters applies.
 TOLERANCES = {"float64": 1e-9, "float32": 1e-4, "float16": 1e-2, "bfloat16": 2e-2}
 # The types that numpy lacks travel as float32, with values that they hold exactly.
 FRACTION_BITS = {"bfloat16": 7, "float8_e4m3fn": 3, "float8_e5m2": 2}
@@ -85,7 +85,10 @@ class Case:
         faults, must_differ = [], False
         for stage in (stage["name"] for stage in self.ask("stages")["stages"] if stage["name"] != "cuda"):
             must_differ |= stage == self.names.get("FIRST_BAD_STAGE")
-            outputs = self.run(stage, list(dtypes), *flags)
+            try:
+                outputs = self.run(stage, list(dtypes), *flags)
+            except Refused as refusal:
+                return [*faults, f"the source runs, but not {refusal}"]
             wrong = [name for name, output in outputs.items() if not matches(output, expected[name], tolerance)]
             if bool(wrong) != must_differ:
                 faults.append(f"{stage}: {', '.join(wrong)} differs" if wrong else f"{stage}: the known fault is gone")
