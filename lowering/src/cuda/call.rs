@@ -12,7 +12,7 @@ impl Emitter<'_> {
     pub(super) fn call(&mut self, call: &Call, result: ScalarType) -> Code {
         let intrinsic = match &call.callee {
             Callee::Known(intrinsic) => *intrinsic,
-            Callee::Opaque(name) => return self.unknown(name, &call.args),
+            Callee::Opaque(_) => return self.opaque_call(call),
         };
         let (info, args) = (intrinsic.info(), &call.args[..]);
         self.require(info.min_arch, &format!("`T.{}`", info.name));
@@ -35,7 +35,7 @@ impl Emitter<'_> {
         args.iter().map(|arg| self.expr(arg)).collect()
     }
 
-    fn unknown(&mut self, name: &str, args: &[Expr]) -> Code {
+    pub(super) fn unknown(&mut self, name: &str, args: &[Expr]) -> Code {
         let error = Diagnostic::error(format!("`T.{name}` has no CUDA form in tirx-explorer"));
         self.obstacle(error.help("the call is shown by name only; compile this kernel with TVM"));
         Code::call(&identifier(name), self.arguments(args))

@@ -6,6 +6,7 @@ use tirx_ir::Listing;
 /// In the order of definition: a helper comes after those that it uses.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Helper {
+    TensorMap,
     BitCast,
     FloorDiv,
     FloorMod,
@@ -46,6 +47,10 @@ impl Helper {
 }}"#,
                     super::names::identifier(register)
                 );
+            }
+            Self::TensorMap => {
+                "// The driver's CUtensorMap, whose header NVRTC cannot include.
+struct alignas(64) TensorMap { unsigned long long opaque[16]; };"
             }
             Self::BitCast => {
                 "template <class To, class From>

@@ -1,6 +1,6 @@
 //! One `__global__` function: the emitter's state, the signature, and what the launch asks of the GPU.
 
-use super::helpers::Prelude;
+use super::helpers::{Helper, Prelude};
 use super::memory::{Memory, Root};
 use super::names::Names;
 use super::vector::LaneScope;
@@ -16,6 +16,8 @@ use tirx_ir::{
 pub(super) const FIRST_WITH_CLUSTERS: u32 = 90;
 const FIRST_WITH_PREFERRED_CLUSTERS: u32 = 100;
 const MOST_THREADS: i64 = 1024;
+/// TMA swizzles addresses, so its tiles must start where the widest pattern does.
+const SWIZZLE_PERIOD_BYTES: u32 = 1024;
 
 pub(super) struct Emitter<'a> {
     arch: Arch,
@@ -119,6 +121,11 @@ impl<'a> Emitter<'a> {
     /// A pointer takes the name of the tensor that it stands for.
     fn parameter(&mut self, arg: &Var, tensor: Option<&Tensor>, is_distinct: bool) -> String {
         let name = self.define(arg.expr(), tensor.map_or(arg.name(), Tensor::name));
+        if arg.is_tensor_map() {
+            self.prelude.define(Helper::TensorMap);
+            self.dynamic_shared.1 = self.dynamic_shared.1.max(SWIZZLE_PERIOD_BYTES);
+            return format!("const __grid_constant__ tirx::TensorMap {name}");
+        }
         let Some(tensor) = tensor else { return format!("{} {name}", self.c_type(arg.dtype())) };
         self.identifiers.insert(Expr::data(tensor), name.clone());
         let restrict = if is_distinct && !self.memory.is_read_and_written(arg) { " __restrict__" } else { "" };
@@ -177,6 +184,13 @@ impl<'a> Emitter<'a> {
             self.obstacle(
                 Diagnostic::error(message).help(format!("choose a later architecture, such as sm_{version}")),
             );
+        }
+    }
+
+    pub fn require_own_features(&mut self, feature: &str) {
+        if self.arch.suffix.is_none() {
+            let message = format!("{feature} needs an architecture's own features, and the target is {}", self.arch);
+            self.obstacle(Diagnostic::error(message).help("choose one that ends in `a`, such as sm_90a"));
         }
     }
 

@@ -101,6 +101,10 @@ impl Memory {
         walk_exprs(body, &mut |node| match (node.kind(), node.as_intrinsic()) {
             (ExprKind::Load(tensor, _), _) => _ = self.read.insert(self.root(&Expr::data(tensor))),
             (_, Some((Intrinsic::AddByteOffset, _))) => {}
+            // A load that is passed to an instruction may be its destination.
+            (ExprKind::Call(call), None) => {
+                escaped.extend(call.args.iter().map(|arg| arg.tensor().map_or_else(|| arg.clone(), Expr::data)));
+            }
             _ => node.for_each_operand(&mut |operand| escaped.push(operand.clone())),
         });
         for pointer in escaped.iter().filter(|value| value.dtype() == DType::HANDLE && value.as_str().is_none()) {

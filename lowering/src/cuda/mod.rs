@@ -1,5 +1,6 @@
 //! CUDA C++ from a lowered module.
 
+mod assembly;
 mod call;
 mod code;
 mod expr;
@@ -32,6 +33,8 @@ pub struct CudaProgram {
 
 /// Writes a `__global__` function for each function but the entry.
 pub(crate) fn emit(module: &Module, arch: Arch) -> Result<CudaProgram, Diagnostic> {
+    let folded = assembly::lacks_constants(module).then(|| crate::passes::fold_constants(module, arch)).transpose()?;
+    let module = folded.as_ref().filter(|folded| *folded != module).unwrap_or(module);
     let host = Memory::of_host(module.entry());
     let mut program = CudaProgram {
         listing: Listing::default(),

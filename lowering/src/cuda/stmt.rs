@@ -45,14 +45,7 @@ impl Emitter<'_> {
             StmtKind::Bind { var, value } => self.bind(var, value),
             StmtKind::Alloc { tensor, annotations } => self.alloc(tensor, annotations),
             StmtKind::Decl { tensor, data } => self.view(tensor, data),
-            StmtKind::Store { tensor, indices, value } if value.dtype().is_vector() => {
-                self.store_vector(tensor, indices, value)
-            }
-            StmtKind::Store { tensor, indices, value } => {
-                let (value, offset) = (self.value(value), self.expr(&tensor.offset_of(indices)));
-                let assignment = self.assignment(tensor, &offset, value);
-                self.line(format!("{assignment};"));
-            }
+            StmtKind::Store { tensor, indices, value } => self.store(tensor, indices, value),
             StmtKind::Eval(expr) => self.evaluate(expr),
             StmtKind::If { condition, then, otherwise } => {
                 let condition = self.expr(condition);
@@ -97,8 +90,17 @@ impl Emitter<'_> {
         }
     }
 
+    pub(super) fn store(&mut self, tensor: &Tensor, indices: &[Expr], value: &Expr) {
+        if value.dtype().is_vector() {
+            return self.store_vector(tensor, indices, value);
+        }
+        let (value, offset) = (self.value(value), self.expr(&tensor.offset_of(indices)));
+        let assignment = self.assignment(tensor, &offset, value);
+        self.line(format!("{assignment};"));
+    }
+
     fn evaluate(&mut self, expr: &Expr) {
-        if expr.has_side_effects() {
+        if expr.has_side_effects() && !self.try_instruction(expr) {
             let code = self.expr(expr);
             self.line(format!("{code};"));
         }

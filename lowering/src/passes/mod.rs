@@ -99,6 +99,13 @@ pub(crate) const PIPELINE: &[Pass] = &[
         "Writes Python's `//` and `%` with the shifts, masks and divisions that the GPU has."),
 ];
 
+/// Runs the optional passes that turn loop variables and lets into constants, for the operands that must be so.
+pub(crate) fn fold_constants(module: &Module, arch: Arch) -> Result<Module, Diagnostic> {
+    let mut context = PassContext::new(arch);
+    let passes: [Run; 3] = [simplify::run, unroll::run, simplify::run];
+    passes.iter().try_fold(module.clone(), |module, run| Ok(module.sealed(run(&module, &mut context)?)))
+}
+
 fn each_function(module: &Module, rewrite: impl FnMut(&Function) -> Result<Function, Diagnostic>) -> PassResult {
     module.functions().iter().map(rewrite).collect()
 }
