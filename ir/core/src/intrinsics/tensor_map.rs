@@ -159,7 +159,8 @@ impl<N> TensorMap<N> {
 }
 
 impl TensorMap {
-    pub fn encode(&self, var: &Var, base: Expr) -> Stmt {
+    /// The call that fills in `var`.
+    pub fn encode(&self, var: &Var, base: Expr) -> Expr {
         let numbers = [&self.dims, &self.strides, &self.box_dims, &self.steps].into_iter().flatten().cloned();
         let choices = [
             ("rank", self.dims.len() as i64),
@@ -172,7 +173,7 @@ impl TensorMap {
         let mut keywords: Attrs = choices.into_iter().map(|(key, value)| (key.into(), value.into())).collect();
         keywords.insert("descriptor_dtype".into(), self.element.name().into());
         let args = [var.expr(), base].into_iter().chain(numbers).collect();
-        Stmt::eval(Expr::opaque_call(ENCODE, args, keywords, DType::VOID))
+        Expr::opaque_call(ENCODE, args, keywords, DType::VOID)
     }
 }
 

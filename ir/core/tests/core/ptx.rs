@@ -1,6 +1,6 @@
 use tirx_ir::intrinsics::ptx::{self, Instruction, Mma, Operation};
 use tirx_ir::intrinsics::tensor_map::{self, TensorMap, TensorMapCall};
-use tirx_ir::{Attrs, Call, DType, Expr, ExprKind, MemoryScope, ScalarType, StmtKind, Tensor, TensorType, Var};
+use tirx_ir::{Attrs, Call, DType, Expr, ExprKind, MemoryScope, ScalarType, Tensor, TensorType, Var};
 
 /// `p` is a pointer, `"word` a string, a number itself, and a type's name a register of that type.
 fn operand(text: &str) -> Expr {
@@ -100,9 +100,8 @@ fn three_rows_of_four() -> TensorMap<i64> {
 fn an_encoded_descriptor_reads_back() {
     let map = three_rows_of_four().try_map(|&number| Ok::<_, ()>(Expr::from(number))).unwrap();
     let (var, base) = (Var::tensor_map("m"), operand("p"));
-    let stmt = map.encode(&var, base.clone());
-    let StmtKind::Eval(call) = stmt.kind() else { panic!("{stmt:?}") };
-    assert_eq!(tensor_map::decode(as_call(call)), Some(Ok(TensorMapCall::Encode { var, base, map })));
+    let call = map.encode(&var, base.clone());
+    assert_eq!(tensor_map::decode(as_call(&call)), Some(Ok(TensorMapCall::Encode { var, base, map })));
 }
 
 #[test]
