@@ -4,7 +4,7 @@ use super::operands::{Operands, memory_offset};
 use super::width::is_multiple;
 use crate::dispatch::context::DispatchContext;
 use tirx_ir::arith::{Analyzer, simplify};
-use tirx_ir::{Axis, Block, DType, Dim, ExecScope, Expr, LoopKind, MemoryScope, Range, Stmt, Tensor, TensorType, ThreadTag, Var};
+use tirx_ir::{Axis, Block, DType, Dim, ExecScope, Expr, LoopKind, MemoryScope, Range, ScopeBinding, Stmt, Tensor, TensorType, ThreadTag, Var};
 
 /// In each round, every thread moves `width` elements between two offsets into the operands' memory.
 pub(super) struct Transfer<'a> {
@@ -66,11 +66,7 @@ fn flat_view(tensor: &Tensor, code: &mut Block) -> Tensor {
     if tensor.shape.len() == 1 && tensor.has_default_layout() {
         return tensor.clone();
     }
-    let elements = match &tensor.layout {
-        Some(layout) if layout.is_swizzle() => tensor.elements(),
-        _ => tensor.storage_elements(),
-    };
-    let flat = TensorType::new(tensor.dtype, vec![simplify(&elements)], tensor.scope);
+    let flat = TensorType::new(tensor.dtype, vec![simplify(&tensor.storage_elements())], tensor.scope);
     let flat = TensorType { elem_offset: tensor.elem_offset.clone(), align: tensor.align, ..flat };
     let view = Tensor::new(format!("{}_flat", tensor.name()), flat);
     code.push(Stmt::decl(&view, Expr::data(tensor)));
@@ -86,15 +82,14 @@ pub(super) fn first_element(tensor: &Tensor) -> Expr {
 
 /// A thread's coordinate on an axis within its CTA.
 pub(super) fn thread_coordinate(axis: Axis, context: &DispatchContext) -> Expr {
-    let thread = context.thread_in_cta();
-    match axis {
-        Axis::LaneId => thread % 32,
-        Axis::TidInWg => thread % 128,
-        Axis::WidInWg => thread / 32 % 4,
-        Axis::WarpId => thread / 32,
-        Axis::WgId => thread / 128,
-        _ => context.launch_params.get(&ThreadTag::Thread(Dim::X)).map_or(0.into(), |(var, _)| var.expr()),
-    }
+    context.scope_id(match axis {
+        Axis::LaneId => ScopeBinding::WarpThread,
+        Axis::TidInWg => ScopeBinding::WarpgroupThread,
+        Axis::WidInWg => ScopeBinding::WarpgroupWarp,
+        Axis::WarpId => ScopeBinding::CtaWarp,
+        Axis::WgId => ScopeBinding::CtaWarpgroup,
+        _ => return context.launch_params.get(&ThreadTag::Thread(Dim::X)).map_or(0.into(), |(var, _)| var.expr()),
+    })
 }
 
 /// A thread's place in the team that does the op.
