@@ -1,0 +1,5 @@
+//! Lowering, from text to CUDA.
+
+mod cuda;
+mod passes;
+mod stages;
