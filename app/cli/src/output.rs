@@ -1,6 +1,6 @@
 //! Standard output, diagnostics and the exit status.
 
-use annotate_snippets::{Annotation, AnnotationKind, Group, Level, Renderer, Snippet};
+use annotate_snippets::{Annotation, AnnotationKind, Group, Level, Origin, Renderer, Snippet};
 use serde_json::{Value, json};
 use std::io::{self, Write};
 use std::sync::Arc;
@@ -41,7 +41,7 @@ impl Stop {
     pub fn of_run(error: &tirx_run::Error, trace: &Trace) -> Self {
         let is_usage = matches!(error, tirx_run::Error::Usage(_) | tirx_run::Error::Unavailable(_));
         let status = if is_usage { Status::Usage } else { Status::BadKernel };
-        Self { status, errors: error.diagnostics(), source: Some(trace.source.clone()) }
+        Self { status, errors: error.diagnostics(), source: (!is_usage).then(|| trace.source.clone()) }
     }
 
     pub fn report(self) -> Status {
@@ -74,8 +74,10 @@ pub fn report(diagnostics: &[Diagnostic], source: Option<&Source>) {
     for diagnostic in diagnostics {
         let level = if diagnostic.is_error() { Level::ERROR } else { Level::WARNING };
         let (title, rest) = diagnostic.message.split_once('\n').unwrap_or((&diagnostic.message, ""));
+        let snippet = source.and_then(|source| snippet(diagnostic, source));
         let group = Group::with_title(level.primary_title(title))
-            .elements(source.and_then(|source| snippet(diagnostic, source)))
+            .elements(source.filter(|_| snippet.is_none()).map(|source| Origin::path(source.name())))
+            .elements(snippet)
             .elements((!rest.is_empty()).then(|| Level::NOTE.message(rest)))
             .elements(diagnostic.help.iter().map(|help| Level::HELP.message(help)));
         render(group);

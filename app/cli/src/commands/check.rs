@@ -107,6 +107,7 @@ impl Finding {
             "passed": self.status() == Status::Fine,
             "first_bad_stage": self.first_bad_stage,
             "hazards": self.hazards,
+            "hazards_checked": ["out_of_bounds", "misaligned", "deadlock"],
             "stages_run": self.stages_run,
             "comparisons": self.differences.iter().map(comparison_json).collect::<Value>(),
             "error": trace.map(load::failure_json),

@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use tirx_ir::{MemoryScope, Number, Stmt, StmtKind};
 use tirx_lowering::Trace;
 use tirx_view::{
-    AxisRow, DispatchView, FunctionFrame, Membership, Role, ScopeEdge, ScopeTree, Selection, TensorRow, Tensors,
-    Threads,
+    Allocator, AxisRow, DispatchView, FunctionFrame, Membership, Role, ScopeEdge, ScopeTree, Selection, TensorRow,
+    Tensors, Threads,
 };
 
 /// A grid with more CTAs than this is described by its axes alone.
@@ -128,7 +128,10 @@ fn thread_rows(threads: &Threads) -> Vec<(&'static str, String)> {
     let members = members("threads", threads.threads_per_cta, |index| threads.thread(index));
     let parts: Vec<_> =
         members.into_iter().chain(self::members("CTAs", threads.ctas(), |index| threads.cta(index))).collect();
-    rows.extend((threads.has_box() && !parts.is_empty()).then(|| ("active", parts.join(", in "))));
+    rows.extend(
+        (threads.has_box() && !parts.is_empty()).then(|| ("active", format!("believed: {}", parts.join(", in ")))),
+    );
+    rows.extend(threads.remarks().into_iter().map(|remark| ("note", remark)));
     rows
 }
 
@@ -195,7 +198,10 @@ fn tensors(trace: &Trace) -> String {
             row.layout.clone().unwrap_or_default(),
         ]
     };
-    let rows: Vec<_> = tensors.rows.iter().filter(|row| row.role != Role::Scalar).map(row).collect();
+    let is_noise = |row: &TensorRow| {
+        matches!((&row.role, &row.allocator), (Role::Scalar, _) | (Role::View { .. }, Allocator::Variant { .. }))
+    };
+    let rows: Vec<_> = tensors.rows.iter().filter(|row| !is_noise(row)).map(row).collect();
     let shared = tensors.allocated_bytes(MemoryScope::is_shared).filter(|&bytes| bytes > 0);
     let shared =
         shared.map(|bytes| format!("  {} of shared memory in all\n", tirx_view::bytes(bytes))).unwrap_or_default();

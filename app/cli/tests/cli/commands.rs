@@ -59,7 +59,10 @@ fn explain_tells_people_the_scopes_threads_decisions_and_tensors() {
     let parts =
         ["buffer_map", "tid = T.thread_id", "Line 9: Tx.cta.copy(As, A)", "1 team of 32 threads", "chosen", "256 B"];
     check("explain -", COPY).prints(0, &parts);
-    let narrowed = COPY.replace("for row in range(2):", "if tid < 8:").replace("row", "0");
+    let narrowed = COPY
+        .replace("for row in range(2):", "if tid < 8:")
+        .replace("row", "0")
+        .replace("thread_id", "lane_id([32]); T.warp_id([1]); T.thread_id");
     check("explain - --line 12", &narrowed).prints(0, &["threads 0-7 of 32"]);
 }
 

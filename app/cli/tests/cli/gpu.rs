@@ -76,12 +76,29 @@ def kernel(A: T.Buffer((1,), "float32")):
     with T.attr({"tirx.device_entry": T.bool(True)}):
         T.cta_id([5])
         T.thread_id([1])
-        A[0] = A[0]
+        A[0] = T.float32(1)
 "#;
     let (ran, log) = check("", "--on gpu", kernel);
     let first = log.find("grid [4, 3, 2] block [16, 2, 1] shared 80000 attributes [[4, 2, 1, 1]]");
     assert!(first.is_some() && first < log.find("grid [5, 1, 1]") && log.contains("attribute 8 = 80000"), "{ran}{log}");
     check("ampere", "--on gpu", kernel).0.complains(2, &["clusters need sm_90"]);
+}
+
+#[test]
+fn host_code_decides_the_launches_and_their_arguments() {
+    let kernel = r#"@T.prim_func
+def kernel(A: T.Buffer((4,), "float32"), n: T.int32):
+    odd = n * 2 + 1
+    for ctas in range(n, 3):
+        with T.attr({"tirx.device_entry": T.bool(True)}):
+            bx = T.cta_id([ctas])
+            T.thread_id([1])
+            A[bx] = T.cast(odd, "float32")
+"#;
+    let log = check("", "--set n=1", kernel).1;
+    let launches: Vec<_> = log.lines().filter(|line| line.contains(" int 3")).map(|line| &line[..21]).take(3).collect();
+    assert_eq!(launches, ["launch grid [1, 1, 1]", "launch grid [2, 1, 1]", "launch grid [1, 1, 1]"]);
+    check("", "--set n=0", kernel).0.complains(1, &["the extent of blockIdx.x is 0", "<stdin>:"]);
 }
 
 #[test]

@@ -30,7 +30,7 @@ impl Folder {
 fn with_no_gpu_the_last_stage_is_simulated_and_says_so() {
     let parts = ["PASS", "on the simulator matches the source", "B: all 64 elements", "not a GPU time"];
     check("run -", COPY).prints(0, &parts).complains(0, &["running on the simulator"]);
-    let report = check("run - --json --stage 1", COPY).json();
+    let report = check("run - --json --stage tileprimitivedispatch", COPY).json();
     let fields = ["on", "stage", "passed", "hazards", "gpu"].map(|field| &report[field]);
     assert_eq!(json!(fields), json!(["sim", "TilePrimitiveDispatch", true, [], null]));
     check("run - --on gpu", COPY).complains(2, &["driver", "--on sim"]);

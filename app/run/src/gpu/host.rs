@@ -76,8 +76,7 @@ impl Host<'_> {
         match stmt {
             StmtKind::KernelCall(call) => {
                 let launch = self.launch(call)?;
-                // CUDA refuses an empty grid, which has nothing to do.
-                self.launches.extend((!launch.grid.contains(&0)).then_some(launch));
+                self.launches.push(launch);
             }
             StmtKind::Bind { var, value } if value.dtype() == tirx_ir::DType::HANDLE => {
                 self.pointers.insert(var.clone(), self.pointer(value)?);
@@ -141,7 +140,7 @@ impl Host<'_> {
                 ThreadTag::ClusterCta(dim) => (cluster.get_or_insert([1; 3]), dim),
                 ThreadTag::PreferredClusterCta(dim) => (preferred_cluster.get_or_insert([1; 3]), dim),
             };
-            extents[dim as usize] = self.count(extent, &format!("the extent of {tag}"))?;
+            extents[dim as usize] = self.count(extent, 1, &format!("the extent of {tag}"))?;
         }
         let argument = |value: &Expr| match value.dtype() {
             tirx_ir::DType::HANDLE => {
@@ -157,7 +156,7 @@ impl Host<'_> {
             cluster,
             preferred_cluster,
             dynamic_shared_bytes: shared
-                .map_or(Ok(0), |bytes| self.count(bytes, "the size of dynamic shared memory"))?,
+                .map_or(Ok(0), |bytes| self.count(bytes, 0, "the size of dynamic shared memory"))?,
             arguments: call.args.iter().map(argument).collect::<Result<_, _>>()?,
         })
     }
@@ -194,9 +193,10 @@ impl Host<'_> {
         }
     }
 
-    fn count(&self, expr: &Expr, what: &str) -> Result<u32, Diagnostic> {
+    fn count(&self, expr: &Expr, least: u32, what: &str) -> Result<u32, Diagnostic> {
         let value = self.integer(expr)?;
-        value.try_into().map_err(|_| Diagnostic::error(format!("{what} is {value}, which no launch can have")))
+        let count = u32::try_from(value).ok().filter(|&count| count >= least);
+        count.ok_or_else(|| Diagnostic::error(format!("{what} is {value}, which no launch can have")))
     }
 }
 
