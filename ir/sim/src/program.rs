@@ -75,7 +75,7 @@ pub struct Allocation {
 
 pub enum Op {
     Compute(Compute),
-    /// A move to a mutable variable. Unlike other writes to registers, it tells a working loop from a waiting one.
+    /// A move to a variable of a `while`. Unlike other writes to registers, it tells a working loop from a waiting one.
     Assign {
         dst: Reg,
         value: Src,

@@ -19,6 +19,8 @@ pub struct OpenLoop {
     pub start: Pc,
     /// Counts iterations, where a team's tile op needs that.
     pub trips: Option<Reg>,
+    /// Of a `while`: the register below all that its body defines.
+    pub mark: Option<Reg>,
     pub breaks: Vec<Pc>,
     pub continues: Vec<Pc>,
 }
@@ -57,6 +59,11 @@ impl Frame {
         self.code.ops.push(op);
         self.code.spans.push(span);
         self.code.ops.len() - 1
+    }
+
+    /// Whether a variable carries its value from one iteration of an open `while` to the next.
+    pub fn outlives_a_while(&self, variable: Reg) -> bool {
+        self.loops.iter().filter_map(|open| open.mark).any(|mark| variable.0 < mark.0)
     }
 
     /// The place of the next op, for a jump to go to.

@@ -235,7 +235,11 @@ impl Compiler<'_> {
         let index = each.var.fresh("index");
         self.launched(&index, tag, &iterations(each), |this| {
             this.bind(&each.var, &(&each.min + index.expr() * &each.step))?;
-            this.block(&each.body)
+            this.open_loop(&each.body, None);
+            if this.loop_body(&each.body)?.is_empty() {
+                return Ok(());
+            }
+            Err(Diagnostic::error("`break` cannot end a loop that is bound to threads").help("use `continue`"))
         })
     }
 

@@ -114,7 +114,7 @@ impl Compiler<'_> {
         let (counter, min) = (self.frame.register(), self.scalar_as(&each.min.cast(dtype), DType::I64)?);
         self.compute_into(counter, Alu::Move, &[min]);
         self.frame.vars.insert(each.var.clone(), vec![counter.into()]);
-        let start = self.open_loop(&each.body);
+        let start = self.open_loop(&each.body, None);
         let condition = self.compute(Alu::Binary(BinaryOp::Lt, ScalarType::I64), &[counter.into(), end]);
         let done = self.emit(Op::JumpUnless { condition, target: 0 });
         let breaks = self.loop_body(&each.body)?;
@@ -132,7 +132,8 @@ impl Compiler<'_> {
         };
         condition.walk(&mut visit);
         walk_exprs(body, &mut visit);
-        let (mark, start) = (self.frame.register(), self.open_loop(body));
+        let mark = self.frame.register();
+        let start = self.open_loop(body, Some(mark));
         self.emit(Op::Watch { mark });
         let condition = self.scalar(condition)?;
         let done = self.emit(Op::JumpUnless { condition, target: 0 });
@@ -143,18 +144,18 @@ impl Compiler<'_> {
     }
 
     /// Gives the place where each iteration starts.
-    fn open_loop(&mut self, body: &[Stmt]) -> usize {
+    pub fn open_loop(&mut self, body: &[Stmt], mark: Option<Reg>) -> usize {
         let has_teams =
             statements(body).any(|stmt| matches!(stmt.kind(), StmtKind::Tile(call) if call.scope != ExecScope::Thread));
         let trips: Option<Reg> = has_teams.then(|| self.frame.register());
         trips.into_iter().for_each(|trips| self.compute_into(trips, Alu::Move, &[]));
         let start = self.frame.label();
-        self.frame.loops.push(OpenLoop { start, trips, ..OpenLoop::default() });
+        self.frame.loops.push(OpenLoop { start, trips, mark, ..OpenLoop::default() });
         start
     }
 
     /// Closes the loop that is open. Gives the jumps that leave it.
-    fn loop_body(&mut self, body: &[Stmt]) -> Compiled<Vec<usize>> {
+    pub fn loop_body(&mut self, body: &[Stmt]) -> Compiled<Vec<usize>> {
         self.block(body)?;
         let open = self.frame.loops.pop().unwrap_or_default();
         open.continues.into_iter().for_each(|jump| self.frame.land(jump));

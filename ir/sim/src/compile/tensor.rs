@@ -114,9 +114,14 @@ impl Compiler<'_> {
     }
 
     pub fn store(&mut self, tensor: &Tensor, indices: &[Expr], value: &Expr) -> Compiled {
+        let top = self.frame.top;
         let value = self.value(&value.cast(tensor.dtype.element()))?;
         if let Home::Register(dst) = self.home(tensor)? {
-            self.emit(Op::Assign { dst, value: value[0] });
+            match value[0] {
+                value if self.frame.outlives_a_while(dst) => drop(self.emit(Op::Assign { dst, value })),
+                Src::Reg(temporary) if temporary.0 >= top && self.frame.redirect(temporary, dst) => {}
+                value => self.compute_into(dst, Alu::Move, &[value]),
+            }
             return Ok(());
         }
         for (access, &value) in self.accesses(tensor, indices, true)?.into_iter().zip(value.iter().cycle()) {

@@ -18,8 +18,8 @@ struct Grid<'a> {
     context: Context<'a>,
     meter: &'a Meter<'a>,
     kernel: usize,
-    /// The most clusters that one worker holds.
-    capacity: usize,
+    /// The most clusters that are started and not finished.
+    capacity: u64,
     next: AtomicU64,
     finished: AtomicU64,
     /// The cluster that `State::error` is of. The lowest wins, so that a run reports the same fault each time.
@@ -46,7 +46,7 @@ pub fn run(context: Context, meter: &Meter, kernel: usize) -> Result<(), Error> 
         context,
         meter,
         kernel,
-        capacity: resident / workers,
+        capacity: resident as u64,
         next: AtomicU64::new(0),
         finished: AtomicU64::new(0),
         failed: AtomicU64::new(u64::MAX),
@@ -107,7 +107,9 @@ impl Grid<'_> {
     /// Starts one more cluster, or as many again as are stalled. Says whether there was any.
     fn admit(&self, resident: &mut Vec<Cluster>, spare: &mut Option<Cluster>) -> bool {
         let (launch, before) = (self.context.launch, resident.len());
-        for _ in 0..before.max(1).min(self.capacity - before) {
+        let in_flight = self.next.load(Relaxed).saturating_sub(self.finished.load(Relaxed));
+        let wanted = if before == 0 { 1 } else { self.capacity.saturating_sub(in_flight).min(before as u64) };
+        for _ in 0..wanted {
             let index = self.next.fetch_add(1, Relaxed);
             if index >= launch.clusters() {
                 break;

@@ -29,7 +29,8 @@ impl Cta {
     pub(super) fn run_whole_teams(&mut self, context: Context) -> Result<u64, Error> {
         let mut steps = 0;
         for at in 0..self.warps.len() {
-            let Some(&group) = self.warps[at].groups.iter().find(|group| group.wait == Wait::Team) else { continue };
+            let waiting = self.warps[at].groups.iter().filter(|group| group.wait == Wait::Team);
+            let Some(&group) = waiting.min_by_key(|group| tile_at(context.launch, group.pc).team) else { continue };
             let size = tile_at(context.launch, group.pc).team;
             let first = Arrival { rank: at * WARP + group.mask.trailing_zeros() as usize, pc: group.pc };
             if size == 1 {

@@ -77,8 +77,10 @@ fn every_cta_waits_for_a_flag_that_none_sets() {
     let body = "
         T.cta_id([5])
         T.thread_id([32])
-        while Flag[0] == 0:
-            T.cuda.nano_sleep(10)";
+        while True:
+            seen: T.int32 = Flag[0]
+            if seen != 0:
+                break";
     assert_snapshot!(Kernel::new("Flag int32 1", body).failure(), @"");
 }
 

@@ -9,7 +9,8 @@ mod values;
 use tirx_ir::{Array, Module, Number, Parameter, Source};
 use tirx_sim::{Arguments, Error, Options};
 
-const IMPORTS: &str = "from tvm.script import tirx as T; from tvm.script.tirx import tile as Tx; from tvm.tirx.layout import *";
+const IMPORTS: &str =
+    "from tvm.script import tirx as T; from tvm.script.tirx import tile as Tx; from tvm.tirx.layout import *";
 
 struct Kernel {
     source: Source,
@@ -43,7 +44,8 @@ impl Kernel {
             format!("{}: T.Buffer(({},), {:?})", words[0], words[2..].join(", "), words[1])
         };
         let parameters: Vec<_> = tensors.split(',').map(parameter).collect();
-        let indent = body.lines().find(|line| !line.trim().is_empty()).map_or(0, |line| line.len() - line.trim_start().len());
+        let indent =
+            body.lines().find(|line| !line.trim().is_empty()).map_or(0, |line| line.len() - line.trim_start().len());
         let head = format!("@T.prim_func\ndef kernel({}):\n{:indent$}T.device_entry()", parameters.join(", "), "");
         Self::load(&format!("{head}\n{body}"))
     }
@@ -69,7 +71,8 @@ impl Kernel {
             Error::Unsupported(diagnostic) => ("Unsupported".into(), diagnostic),
             other => return other.to_string(),
         };
-        let line = |span: tirx_ir::Span| self.source.text().lines().nth(self.source.line_of(span.start) - 1).unwrap().trim();
+        let line =
+            |span: tirx_ir::Span| self.source.text().lines().nth(self.source.line_of(span.start) - 1).unwrap().trim();
         let labels = diagnostic.labels.iter().map(|(span, role)| format!("\n{role}\n  at {}", line(*span)));
         format!("{kind}: {diagnostic}\n  at {}{}", line(diagnostic.span.unwrap()), labels.collect::<String>())
     }

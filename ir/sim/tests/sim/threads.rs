@@ -37,12 +37,12 @@ fn shuffles_stay_in_their_segments() {
         Out[2, t] = T.tvm_warp_shuffle_down(full, t, 3, 8, 32)
         Out[3, t] = T.tvm_warp_shuffle_xor(full, t, 9, 8, 32)";
     in_cta(32, "Out int32 4 32", body).check(|at| match (at / 32, at % 32) {
-(0, t) => t / 8 * 8 + 3,
-(1, t) if t % 8 >= 3 => t - 3,
-(2, t) if t % 8 < 5 => t + 3,
-(3, t) if t & 8 != 0 => t ^ 9,
-(_, t) => t,
-});
+        (0, t) => t / 8 * 8 + 3,
+        (1, t) if t % 8 >= 3 => t - 3,
+        (2, t) if t % 8 < 5 => t + 3,
+        (3, t) if t & 8 != 0 => t ^ 9,
+        (_, t) => t,
+    });
 }
 
 #[test]
@@ -61,7 +61,15 @@ fn lanes_come_together_after_diverging() {
         for i in range(t):
             Out[0, t] = T.tvm_warp_activemask()
         Out[1, t] = T.tvm_warp_activemask()";
-    in_cta(8, "Out uint32 2 8", body).check(|at| if at == 0 { 0 } else if at < 8 { 0xff >> at << at } else { 0xff });
+    in_cta(8, "Out uint32 2 8", body).check(|at| {
+        if at == 0 {
+            0
+        } else if at < 8 {
+            0xff >> at << at
+        } else {
+            0xff
+        }
+    });
 }
 
 #[test]
@@ -70,7 +78,8 @@ fn votes_leave_out_missing_and_exited_lanes() {
         if t >= 4:
             full = T.meta_var(T.uint32(0xFFFFFFFF))
             Out[t] = T.cuda.reduce_add_sync_u32(full, T.uint32(1)) * T.uint32(1000) + T.cuda.ballot_sync(full, t % 32 == 5) + T.cuda.elect_sync()";
-    in_cta(40, "Out uint32 40", body).check(|t| if t < 4 { t } else { (if t < 32 { 28_032 } else { 8032 }) + i32::from(t == 4 || t == 32) });
+    in_cta(40, "Out uint32 40", body)
+        .check(|t| if t < 4 { t } else { (if t < 32 { 28_032 } else { 8032 }) + i32::from(t == 4 || t == 32) });
 }
 
 #[test]

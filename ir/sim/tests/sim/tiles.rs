@@ -106,7 +106,8 @@ fn partial_results_meet_only_with_thread_reduce() {
         Tx.warp.copy(Out[0, :, :], top)
         Tx.warp.max(top, top, thread_reduce=True)
         Tx.warp.copy(Out[1, :, :], top)"#;
-    in_cta(32, "A float32 8 8, Out float32 2 8 4", body).check(|at| if at < 32 { at * 2 + 1 } else { (at - 32) / 4 * 8 + 7 });
+    in_cta(32, "A float32 8 8, Out float32 2 8 4", body)
+        .check(|at| if at < 32 { at * 2 + 1 } else { (at - 32) / 4 * 8 + 7 });
 }
 
 #[test]

@@ -7,7 +7,9 @@ fn division_rounds_as_python_or_as_c() {
     let body = "
         x: T.int32 = t - 8
         Out[t] = x // 3 * 1000 + x % 4 * 100 + T.truncdiv(x, 3) * 10 + x // 4";
-    in_cta(16, "Out int32 16", body).check(|t| (t - 8).div_euclid(3) * 1000 + (t - 8).rem_euclid(4) * 100 + (t - 8) / 3 * 10 + (t - 8).div_euclid(4));
+    in_cta(16, "Out int32 16", body).check(|t| {
+        (t - 8).div_euclid(3) * 1000 + (t - 8).rem_euclid(4) * 100 + (t - 8) / 3 * 10 + (t - 8).div_euclid(4)
+    });
 }
 
 #[test]
@@ -53,7 +55,8 @@ fn lanes_leave_loops_at_different_times() {
         while total > 50:
             total -= 50
         Out[t] = total";
-    in_cta(40, "Out int32 40", body).check(|t| ((1..30.min(t + 1)).step_by(2).filter(|k| k % 3 != 0).sum::<i32>() - 1) % 50 + 1);
+    in_cta(40, "Out int32 40", body)
+        .check(|t| ((1..30.min(t + 1)).step_by(2).filter(|k| k % 3 != 0).sum::<i32>() - 1) % 50 + 1);
 }
 
 #[test]
