@@ -229,6 +229,8 @@ mod tests {
         fn lanes_agree_with_constant_folding(ty in number_types(), to in number_types(), a in bits(), b in bits()) {
             use BinaryOp::*;
             let args = [truncate(ty, a), truncate(ty, b)];
+            // An fp8 constant saturates, so it cannot stand for an infinity.
+            prop_assume!(ty != ScalarType::F8E5M2 || args.iter().all(|&bits| !ty.decode(bits).as_f64().is_infinite()));
             let [x, y] = args.map(|bits| Expr::number(ty.decode(bits), ty.into()));
             for op in [Add, Sub, Mul, Div, Mod, FloorDiv, FloorMod, Min, Max, Shl, Shr, BitAnd, BitXor, Eq, Lt, Ge] {
                 if let Ok(expected) = Expr::try_binary(op, &x, &y) {
