@@ -3,6 +3,7 @@
 use super::code::{Binding, Code};
 use super::helpers::Helper;
 use super::kernel::Emitter;
+use super::memory::offset_of;
 use tirx_ir::{BinaryOp, DType, Diagnostic, Expr, ExprKind, Number, ScalarType, Tensor};
 
 /// A float that CUDA provides as a class.
@@ -95,11 +96,11 @@ impl Emitter<'_> {
             ExprKind::Var(var) => self.identifier(expr, var.name()),
             ExprKind::Data(tensor) => self.data(tensor),
             ExprKind::Load(tensor, indices) => {
-                let offset = self.expr(&tensor.offset_of(indices));
+                let offset = self.expr(&offset_of(tensor, indices));
                 self.load(tensor, &offset)
             }
             ExprKind::AddressOf(tensor, indices) => {
-                let offset = tensor.offset_of(indices);
+                let offset = offset_of(tensor, indices);
                 let first = if let ExprKind::Ramp(base, _) = offset.kind() { base } else { &offset };
                 self.address(tensor, &(first * i64::from(tensor.dtype.lanes)))
             }

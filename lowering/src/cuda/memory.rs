@@ -29,6 +29,16 @@ pub(super) struct Memory {
     written: FxHashSet<Option<Root>>,
 }
 
+/// Elements from a tensor's data. A vector index into a flat tensor stays as it is, with no zero added to each lane.
+pub(super) fn offset_of(tensor: &Tensor, indices: &[Expr]) -> Expr {
+    match indices {
+        [index] if tensor.layout.is_none() && tensor.strides.is_empty() && tensor.elem_offset.is_int(0) => {
+            index.clone()
+        }
+        _ => tensor.offset_of(indices),
+    }
+}
+
 /// The alignment that an allocation is given, in bytes.
 pub(super) fn allocation_alignment(tensor: &Tensor) -> u32 {
     let element = tensor.dtype.scalar.bytes() as u32;
@@ -142,7 +152,7 @@ impl Memory {
             ExprKind::Cast(value) if value.dtype().is_integer() => self.zero_bits(value),
             ExprKind::Select(_, a, b) => self.zero_bits(a).min(self.zero_bits(b)),
             ExprKind::AddressOf(tensor, indices) => {
-                let offset = self.zero_bits(&tensor.offset_of(indices)) + tensor.dtype.bytes().trailing_zeros();
+                let offset = self.zero_bits(&offset_of(tensor, indices)) + tensor.dtype.bytes().trailing_zeros();
                 self.zero_bits(&Expr::data(tensor)).min(offset)
             }
             ExprKind::Binary(op, a, b) => {

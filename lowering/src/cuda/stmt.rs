@@ -2,7 +2,7 @@
 
 use super::code::Code;
 use super::kernel::Emitter;
-use super::memory::{Root, allocation_alignment};
+use super::memory::{Root, allocation_alignment, offset_of};
 use tirx_ir::{
     AttrValue, Attrs, Diagnostic, Expr, Loop, LoopKind, MemoryScope, Stmt, StmtKind, Tensor, ThreadTag, Var,
 };
@@ -94,7 +94,7 @@ impl Emitter<'_> {
         if value.dtype().is_vector() {
             return self.store_vector(tensor, indices, value);
         }
-        let (value, offset) = (self.value(value), self.expr(&tensor.offset_of(indices)));
+        let (value, offset) = (self.value(value), self.expr(&offset_of(tensor, indices)));
         let assignment = self.assignment(tensor, &offset, value);
         self.line(format!("{assignment};"));
     }

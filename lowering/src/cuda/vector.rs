@@ -3,6 +3,7 @@
 use super::code::Code;
 use super::helpers::Helper;
 use super::kernel::Emitter;
+use super::memory::offset_of;
 use tirx_ir::{Diagnostic, Expr, ExprKind, Intrinsic, Tensor};
 
 /// The function of one lane that is being written.
@@ -30,7 +31,7 @@ fn contiguous_start(tensor: &Tensor, indices: &[Expr]) -> Option<Expr> {
             _ => return None,
         }
     }
-    Some(tensor.offset_of(&first) * i64::from(tensor.dtype.lanes))
+    Some(offset_of(tensor, &first) * i64::from(tensor.dtype.lanes))
 }
 
 impl Emitter<'_> {
@@ -150,7 +151,7 @@ impl Emitter<'_> {
     /// For each lane of an access, the scalars from the tensor's data to it.
     fn offsets(&mut self, tensor: &Tensor, indices: &[Expr], lanes: u16) -> Expr {
         if !tensor.dtype.is_vector() {
-            return tensor.offset_of(indices);
+            return offset_of(tensor, indices);
         }
         let start = contiguous_start(tensor, indices).unwrap_or_else(|| {
             let message = format!("`{}` holds vectors, so a vector index into it must be contiguous", tensor.name());

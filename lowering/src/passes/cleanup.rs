@@ -5,7 +5,9 @@ use super::{PassContext, PassResult, each_function};
 use rustc_hash::FxHashMap;
 use tirx_ir::arith::Analyzer;
 use tirx_ir::rewrite::{Rewriter, Substitution, rewrite_operands};
-use tirx_ir::{Block, DType, Diagnostic, Expr, ExprKind, Function, Layout, Module, Stmt, StmtKind, Tensor, TensorType};
+use tirx_ir::{
+    Axis, Block, DType, Diagnostic, Expr, ExprKind, Function, Layout, Module, Stmt, StmtKind, Tensor, TensorType,
+};
 
 /// Makes every tensor one-dimensional with no layout. A parameter keeps its shape and is reached through a flat view.
 /// Leaves `elem_offset`, and tensors that are already flat, alone.
@@ -32,7 +34,7 @@ fn refuse_unlowerable(stmt: &Stmt) -> Result<(), Diagnostic> {
             }
         });
     });
-    let Some(spread) = accessed.iter().find(|tensor| tensor.layout.as_ref().is_some_and(Layout::has_thread_axes))
+    let Some(spread) = accessed.iter().find(|tensor| tensor.layout.as_ref().is_some_and(mixes_threads_and_memory))
     else {
         return Ok(());
     };
@@ -40,6 +42,12 @@ fn refuse_unlowerable(stmt: &Stmt) -> Result<(), Diagnostic> {
     Err(Diagnostic::error(format!("`{name}` is spread over threads, so an index into it may name another's register"))
         .at_stmt(stmt.span())
         .help(format!("index `{name}.local()`, which is this thread's own part, or use a tile op")))
+}
+
+/// With thread axes alone, each thread holds one element and any index names it. A replica is no obstacle either.
+fn mixes_threads_and_memory(layout: &Layout) -> bool {
+    let axes = || layout.shard.iter().map(|iter| iter.axis).chain(layout.offset.keys().copied());
+    axes().any(Axis::is_thread) && axes().any(|axis| axis == Axis::Memory)
 }
 
 fn lower_layouts(function: &Function) -> Function {

@@ -59,9 +59,9 @@ fn an_access_is_as_wide_as_its_alignment() {
       const int t = threadIdx.x;
       const int cse_v1 = t * 8;
       tirx::store<8, 16>(&B[cse_v1], tirx::load<8, 16>(&A[cse_v1]));
-      tirx::store<4, 8>(&B[t * 4 + 256], tirx::lanewise<__half, 4>([&](int lane, __half A_lane, __half A_lane_1) { return A_lane * A_lane_1 + A[0 + (0 + lane * 3)]; }, tirx::load<4, 4>(&A[t * 2]), tirx::load<4, 2>(&A[t])));
+      tirx::store<4, 8>(&B[t * 4 + 256], tirx::lanewise<__half, 4>([&](int lane, __half A_lane, __half A_lane_1) { return A_lane * A_lane_1 + A[lane * 3]; }, tirx::load<4, 4>(&A[t * 2]), tirx::load<4, 2>(&A[t])));
       const tirx::Vec<__half, 2> values = tirx::splat<__half, 2>(A[0]);
-      const tirx::Vec<int, 2> offsets = tirx::lanewise<int, 2>([&](int lane_1) { return 0 + (0 + (t + 384 + lane_1 * 32)); });
+      const tirx::Vec<int, 2> offsets = tirx::lanewise<int, 2>([&](int lane_1) { return t + 384 + lane_1 * 32; });
       #pragma unroll
       for (int lane_2 = 0; lane_2 < 2; ++lane_2) B[offsets.lane[lane_2]] = values.lane[lane_2];
     }

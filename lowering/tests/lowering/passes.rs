@@ -32,7 +32,8 @@ pub fn placed(trace: &Trace, diagnostic: &Diagnostic) -> String {
 /// The lines that a pass removes and adds, then its warnings.
 fn changes(trace: &Trace, pass: &str) -> String {
     let stage = trace.find_stage(pass).unwrap();
-    let [before, after] = [stage - 1, stage].map(|at| tirx_ir::print::module(trace.stages[at].module.as_ref().unwrap()).text());
+    let [before, after] =
+        [stage - 1, stage].map(|at| tirx_ir::print::module(trace.stages[at].module.as_ref().unwrap()).text());
     let only_in = |text: &str, other: &str, mark: char| -> Vec<String> {
         let is_new = |line: &&str| !line.trim().is_empty() && other.lines().all(|known| known.trim() != line.trim());
         text.lines().filter(is_new).map(|line| format!("{mark}{}", line.replace("threadIdx_x", "t"))).collect()
@@ -83,7 +84,8 @@ fn layouts_become_offsets() {
 
 #[test]
 fn a_huge_tensor_gets_64_bit_offsets() {
-    let trace = lowered(&kernel(r#"A: T.Buffer((65536, 65536), "int8")"#, "THREADS\nA[65535 - t, t] = 1"), Arch::SM_90A);
+    let trace =
+        lowered(&kernel(r#"A: T.Buffer((65536, 65536), "int8")"#, "THREADS\nA[65535 - t, t] = 1"), Arch::SM_90A);
     assert_snapshot!(changes(&trace, "LowerTIRxCleanup"), @r#"
     -def kernel(A: T.Buffer((T.int64(65536), T.int64(65536)), "int8")):
     -    A[65535 - t, t] = T.int8(1)
@@ -100,6 +102,16 @@ fn a_tile_spread_over_threads_cannot_be_indexed() {
         R = T.alloc_buffer((32, 2), "float32", scope="local", layout=TileLayout(S[(32, 2) : (1 @ laneid, 1)]))
         R[t, 0] = A[t]"#;
     assert_snapshot!(refusal(body), @"LowerTIRxCleanup, line 7: `R` is spread over threads, so an index into it may name another's register");
+}
+
+#[test]
+fn a_tile_with_one_element_in_each_thread_can_be_indexed() {
+    let body = r#"
+        THREADS
+        R = T.alloc_buffer((32,), "float32", scope="local", layout=TileLayout(S[(32,) : (1 @ laneid,)]))
+        R[t] = A[t]
+        B[t] = R[t]"#;
+    assert!(check("LowerTIRxCleanup", body).contains("B[t] = R[0]"));
 }
 
 #[test]

@@ -27,10 +27,15 @@ fn arguments(trace: &Trace) -> Arguments {
         values.vars.insert(var, value);
     }
     for (seed, (_, tensor)) in entry.buffer_map.iter().enumerate() {
-        let length = values.expr(&tensor.storage_elements()).as_int().unwrap() as usize * usize::from(tensor.dtype.lanes);
+        let length =
+            values.expr(&tensor.storage_elements()).as_int().unwrap() as usize * usize::from(tensor.dtype.lanes);
         let array = Array::from_fn(tensor.dtype.scalar, vec![length], |index| {
             let noise = (index + seed * 7919).wrapping_mul(2_654_435_761) >> 11 & 1023;
-            if tensor.dtype.is_float() { Number::Float(0.5 + noise as f64 / 1024.0) } else { Number::Int(noise as i128 % 8) }
+            if tensor.dtype.is_float() {
+                Number::Float(0.5 + noise as f64 / 1024.0)
+            } else {
+                Number::Int(noise as i128 % 8)
+            }
         });
         arguments.tensors.insert(tensor.name().into(), array);
     }
@@ -76,7 +81,10 @@ pub fn assert_stages_are_well_formed(trace: &Trace, name: &str) {
 fn lower_for_its_own_arch(text: &str) -> Trace {
     let trace = lowered(text, Arch::default());
     let settings = trace.suggested_settings.clone();
-    lower(Source::new("kernel.py", text), &Options { arch: trace.suggested_arch.unwrap_or_default(), settings, kernel: None })
+    lower(
+        Source::new("kernel.py", text),
+        &Options { arch: trace.suggested_arch.unwrap_or_default(), settings, kernel: None },
+    )
 }
 
 fn is_simulated(trace: &Trace) -> bool {
@@ -89,7 +97,8 @@ fn check_group(group: &str) {
     let paths = std::fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
     let mut checked = 0;
     for path in paths.filter(|path| path.extension().is_some_and(|extension| extension == "py")) {
-        let (trace, name) = (lower_for_its_own_arch(&std::fs::read_to_string(&path).unwrap()), path.display().to_string());
+        let (trace, name) =
+            (lower_for_its_own_arch(&std::fs::read_to_string(&path).unwrap()), path.display().to_string());
         if trace.find_stage(tirx_lowering::dispatch::PASS_NAME).is_none() {
             continue;
         }
