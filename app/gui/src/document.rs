@@ -104,7 +104,8 @@ impl Document {
         if let Some(line) = line.filter(|line| !(1..=lines).contains(line)) {
             self.unmet = Some(format!("there is no line {line}: the file has {}", tirx_view::count(lines, "line")));
         }
-        let error = self.marks.iter().find(|(_, mark)| mark.severity == Severity::Error).map(|(&line, _)| line);
+        let error = self.problems.iter().find(|problem| problem.severity == Severity::Error);
+        let error = error.and_then(|problem| Some(problem.at.as_ref()?.place.line));
         let candidates = [line, error, Selection::opening_line(&trace)];
         if let Some(line) = candidates.into_iter().flatten().find(|line| (1..=lines).contains(line)) {
             self.select(0, line);

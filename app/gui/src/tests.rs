@@ -110,7 +110,7 @@ fn a_kernel_opens_on_its_first_tile_op_with_every_view_filled() {
     window.check(&[
         "line 12 selected",
         "the selection became",
-        "cta → warpgroup: 2 wg",
+        "cta → warpgroup: × 2 wg",
         "1 team of 128 threads",
         "wid_in_wg",
     ]);
@@ -139,7 +139,7 @@ fn the_strip_and_the_arrow_keys_step_the_current_pane_and_stop_at_the_ends() {
     window.press(Key::ArrowLeft);
     window.press(Key::ArrowRight);
     assert_eq!(window.stages(), ["BindTarget", "cuda"]);
-    window.check(&["UnifyThreadBinding, no change"]);
+    window.check(&["BF16ComputeLegalize, no change"]);
 }
 
 #[test]
@@ -230,7 +230,7 @@ fn an_opaque_line_is_explained_and_the_other_views_stay_filled() {
         "source, failed",
         "k.py:14:23",
         "Help: ",
-        "cta → warpgroup: 2 wg",
+        "cta → warpgroup: × 2 wg",
         "256 independent threads",
         "As float32[256]",
     ]);
@@ -309,7 +309,7 @@ fn the_pickers_lower_again() {
     window.settle();
     window.0.get_by_role_and_label(Role::TextInput, "another").type_text("N=6");
     window.press(Key::Enter);
-    window.check(&["Target: sm_80", "Kernel: other", "N=6", "cta → thread: 6 t"]);
+    window.check(&["Target: sm_80", "Kernel: other", "N=6", "cta → thread: × 6 t", "misses 6 of a CTA's 6 threads"]);
 }
 
 #[test]

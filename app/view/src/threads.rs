@@ -112,8 +112,7 @@ impl Threads {
         let ragged = ragged.map(|all| {
             format!("Dispatch counts whole warps: it misses {} of a CTA's {all} threads.", all % Self::WARP_SIZE)
         });
-        let symbolic =
-            self.cta_extents.is_none().then(|| "The number of CTAs is not a constant, so dispatch counts one.".into());
+        let symbolic = self.cta_extents.is_none().then(|| "The CTA count is symbolic, so dispatch counts one.".into());
         ragged.into_iter().chain(symbolic).filter(|_| self.has_box()).collect()
     }
 

@@ -48,12 +48,17 @@ fn show_problem(ui: &mut Ui, document: &Document, problem: &Problem, commands: &
     let icon = if problem.severity == Severity::Error { Icon::Cross } else { Icon::Warning };
     icon.item(ui, colour, |ui| {
         ui.spacing_mut().item_spacing.y = 5.0;
-        Text::default().prose(&problem.message, theme::strong(theme::BODY), colour).show(ui);
-        if let Some(at) = &problem.at {
+        let (headline, details) = problem.message.split_once('\n').unwrap_or((&problem.message, ""));
+        Text::default().prose(headline, theme::strong(theme::BODY), colour).show(ui);
+        for detail in details.lines() {
+            Text::default().prose(detail.trim(), body.clone(), palette.text).show(ui);
+        }
+        let is_main = |other: &Excerpt| problem.at.as_ref().is_some_and(|at| at.place == other.place);
+        if let Some(at) = problem.at.as_ref().filter(|_| !problem.related.iter().any(|(other, _)| is_main(other))) {
             excerpt(ui, document, at, "", colour, commands);
         }
         for (at, role) in &problem.related {
-            excerpt(ui, document, at, role, palette.accent, commands);
+            excerpt(ui, document, at, role, if is_main(at) { colour } else { palette.accent }, commands);
         }
         if let Some(help) = &problem.help {
             Text::new("Help: ", theme::strong(theme::BODY), palette.text).prose(help, body, palette.text).show(ui);

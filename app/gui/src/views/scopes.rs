@@ -8,12 +8,14 @@ use egui::epaint::CubicBezierShape;
 use egui::{Align2, Color32, Galley, Pos2, Rect, Role, Sense, Stroke, StrokeKind, Ui, WidgetInfo, pos2, vec2};
 use std::collections::BTreeMap;
 use std::sync::Arc;
-use tirx_ir::ExecScope;
+use tirx_ir::{ExecScope, ScopeBinding};
 use tirx_view::{ScopeEdge, ScopeTree};
 
 const NODE: egui::Vec2 = vec2(78.0, 19.0);
 /// Between the lines of bindings that skip a level.
 const LANE: f32 = 8.0;
+/// Around the label of a binding.
+const LEAST_AIR: f32 = 2.0;
 const LAUNCH_HEIGHT: f32 = 26.0;
 const LINE_NUMBER_WIDTH: f32 = 44.0;
 
@@ -44,7 +46,8 @@ pub fn show(ui: &mut Ui, document: &Document, height: f32, commands: &mut Comman
     if tree.launch.is_empty() {
         Text::new("These ids do not settle the launch.", theme::text(theme::SMALL), palette.error).show(ui);
     } else {
-        launch.show(ui);
+        let infers = tree.graph.all_edges().any(|(_, _, edge)| edge.inferred.is_some());
+        launch.then(if infers { "○\u{a0}inferred" } else { "" }, theme::text(theme::SMALL), palette.faint).show(ui);
     }
 }
 
@@ -74,17 +77,21 @@ fn draw(ui: &mut Ui, tree: &ScopeTree, height: f32, commands: &mut Commands) {
     let lanes = lanes(tree, &levels);
     let node_left = area.left() + lanes.values().max().map_or(0.0, |&most| most as f32 * LANE + 2.0);
     let (trunk, label_left) = (node_left + 12.0, node_left + 24.0);
-    let rows_into = |level| {
+    let rows_into = |level, terse| {
         let row = |edge| {
-            let mut job = label(edge, lanes[&edge.binding] > 0, palette).0;
+            let mut job = label(edge, lanes[&edge.binding] > 0, terse, palette).0;
             job.wrap.max_width = area.right() - label_left - LINE_NUMBER_WIDTH;
             EdgeRow { edge, label: ui.painter().layout_job(job), lane: lanes[&edge.binding] }
         };
         tree.edges_into(level).into_iter().map(row).collect::<Vec<_>>()
     };
-    let rows: Vec<_> = levels.iter().map(|&level| rows_into(level)).collect();
-    let tight = levels.len() as f32 * NODE.y + rows.iter().flatten().map(|row| row.label.size().y).sum::<f32>();
-    let air = ((height - tight) / tree.graph.edge_count().max(1) as f32).clamp(2.0, 44.0).floor();
+    let lay_out = |terse| {
+        let rows: Vec<_> = levels.iter().map(|&level| rows_into(level, terse)).collect();
+        (levels.len() as f32 * NODE.y + rows.iter().flatten().map(|row| row.label.size().y).sum::<f32>(), rows)
+    };
+    let fits = |(tight, _): &(f32, _)| tight + LEAST_AIR * tree.graph.edge_count() as f32 <= height;
+    let (tight, rows) = Some(lay_out(false)).filter(fits).unwrap_or_else(|| lay_out(true));
+    let air = ((height - tight) / tree.graph.edge_count().max(1) as f32).clamp(LEAST_AIR, 44.0).floor();
     let (mut y, mut nodes, mut placed) = (area.top(), BTreeMap::new(), Vec::new());
     for (&level, rows) in levels.iter().zip(rows) {
         for row in rows {
@@ -114,11 +121,11 @@ fn draw(ui: &mut Ui, tree: &ScopeTree, height: f32, commands: &mut Commands) {
 }
 
 /// Short bindings get the inner lanes, and two share a lane where they do not overlap.
-fn lanes(tree: &ScopeTree, levels: &[ExecScope]) -> BTreeMap<tirx_ir::ScopeBinding, usize> {
+fn lanes(tree: &ScopeTree, levels: &[ExecScope]) -> BTreeMap<ScopeBinding, usize> {
     let rank = |level| levels.iter().position(|&other| other == level).unwrap_or(0);
     let mut bindings: Vec<_> = tree.graph.all_edges().map(|(_, _, edge)| edge.binding).collect();
     bindings.sort_by_key(|binding| rank(binding.child()) - rank(binding.parent()));
-    let mut lanes = BTreeMap::<tirx_ir::ScopeBinding, usize>::new();
+    let mut lanes = BTreeMap::<ScopeBinding, usize>::new();
     for binding in bindings {
         let overlapping =
             lanes.iter().filter(|(other, _)| other.parent() < binding.child() && binding.parent() < other.child());
@@ -128,9 +135,15 @@ fn lanes(tree: &ScopeTree, levels: &[ExecScope]) -> BTreeMap<tirx_ir::ScopeBindi
     lanes
 }
 
-fn label(edge: &ScopeEdge, skips: bool, palette: &Palette) -> Text {
+fn label(edge: &ScopeEdge, skips: bool, terse: bool, palette: &Palette) -> Text {
     let colour = palette.scope(edge.binding.child());
     let mut text = match &edge.extent {
+        Some(extent) if edge.binding == ScopeBinding::ClusterCtaPair => Text::new(
+            extent,
+            theme::strong(theme::BODY + 0.5),
+            colour,
+        )
+        .then(" CTAs in a pair", theme::text(theme::SMALL), colour),
         Some(extent) => Text::new(
             if skips { extent.clone() } else { format!("× {extent}") },
             theme::strong(theme::BODY + 0.5),
@@ -138,13 +151,13 @@ fn label(edge: &ScopeEdge, skips: bool, palette: &Palette) -> Text {
         ),
         None => Text::new("unknown", theme::strong(theme::BODY), palette.error),
     };
-    if skips {
+    if skips && edge.binding != ScopeBinding::ClusterCtaPair {
         text = text.then(format!(" per {}", edge.binding.parent()), theme::text(theme::SMALL), colour);
     }
     let ids: Vec<_> = edge.definitions.iter().flat_map(|definition| definition.ids.clone()).collect();
     text = text.then(format!(" {}", ids.join(", ")), theme::mono(theme::CODE), palette.text);
     let preferred = edge.definitions.iter().find_map(|definition| definition.preferred.as_ref());
-    let remarks = [("inferred:", edge.arithmetic.as_ref()), ("prefers", preferred)];
+    let remarks = [(if terse { "=" } else { "inferred:" }, edge.arithmetic.as_ref()), ("prefers", preferred)];
     for (verb, value) in remarks.into_iter().filter_map(|(verb, value)| Some((verb, value?))) {
         let remark = format!("{verb} {value}").replace(' ', "\u{a0}");
         text = text.then(
@@ -177,7 +190,7 @@ fn paint_edge(ui: &Ui, row: &EdgeRow, [parent, child]: [Rect; 2], dot: Pos2, lab
             ));
         }
         let leader = [dot, pos2(label_left - 3.0, dot.y)];
-        painter.extend(egui::Shape::dotted_line(&leader, stroke.color, 3.0, 0.6));
+        painter.line_segment(leader, Stroke::new(1.0, palette.blend(colour, 0.25)));
     }
     painter.circle(dot, 3.0, if written { colour } else { palette.surface }, Stroke::new(1.3, colour));
 }

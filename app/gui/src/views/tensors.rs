@@ -16,41 +16,52 @@ pub fn show(ui: &mut Ui, document: &Document, stage: usize, commands: &mut Comma
         return drop(widgets::note(ui, "This stage has no tensors."));
     }
     ui.spacing_mut().item_spacing.y = 2.0;
-    let (scalars, rows): (Vec<_>, Vec<_>) = tensors.rows.iter().partition(|row| row.role == Role::Scalar);
-    for group in rows.chunk_by(|a, b| section(a) == section(b)) {
-        let heading = Text::new(section(group[0]), theme::strong(theme::SMALL), palette.muted);
-        let remark = if group[0].role == Role::Allocation { totals(tensors) } else { String::new() };
+    let is_view = |row: &&TensorRow| matches!(row.role, Role::View { .. });
+    let with = |role: Role| tensors.rows.iter().filter(|row| row.role == role).collect::<Vec<_>>();
+    let sections = [
+        ("Allocated", totals(tensors), with(Role::Allocation), with(Role::Scalar)),
+        ("Parameters", String::new(), with(Role::Parameter), Vec::new()),
+        ("Views", String::new(), tensors.rows.iter().filter(is_view).collect(), Vec::new()),
+    ];
+    for (heading, remark, rows, scalars) in sections {
+        if rows.is_empty() && scalars.is_empty() {
+            continue;
+        }
+        let heading = Text::new(heading, theme::strong(theme::SMALL), palette.muted);
         heading.then(remark, theme::text(theme::SMALL), palette.faint).show(ui);
         widgets::rule(ui);
-        for row in group {
-            // A row out of sight only takes up room. Unrolled kernels have thousands.
-            let id = ui.scope_id().with(row.tensor.id());
-            let height = ui.data(|data| data.get_temp(id)).unwrap_or(ROW_HEIGHT);
-            let room = egui::Rect::from_min_size(ui.cursor().min, egui::vec2(ui.available_width(), height));
-            if ui.is_rect_visible(room) {
-                let height = ui.scope(|ui| show_row(ui, row, stage, commands)).response.rect.height();
-                ui.data_mut(|data| data.insert_temp(id, height));
-            } else {
-                ui.allocate_space(room.size());
-            }
+        for row in rows {
+            when_in_sight(ui, row, |ui| show_row(ui, row, stage, commands));
+        }
+        if !scalars.is_empty() {
+            show_scalars(ui, &scalars);
         }
         ui.add_space(2.0);
     }
-    if !scalars.is_empty() {
-        widgets::heading(ui, "Scalar variables, in registers");
-        widgets::rule(ui);
-        let names: Vec<_> =
-            scalars.iter().map(|row| format!("{}:\u{a0}{}", row.tensor.name(), row.tensor.dtype)).collect();
-        Text::new(names.join(", "), theme::mono(theme::CODE - 0.5), palette.text).show(ui);
+}
+
+/// A row out of sight only takes up room: an unrolled kernel has thousands.
+fn when_in_sight(ui: &mut Ui, row: &TensorRow, show: impl FnOnce(&mut Ui)) {
+    let id = ui.scope_id().with((row.tensor.name(), row.line));
+    let height = ui.data(|data| data.get_temp(id)).unwrap_or(ROW_HEIGHT);
+    let room = egui::Rect::from_min_size(ui.cursor().min, egui::vec2(ui.available_width(), height));
+    if ui.is_rect_visible(room) {
+        let height = ui.scope(show).response.rect.height();
+        ui.data_mut(|data| data.insert_temp(id, height));
+    } else {
+        ui.allocate_space(room.size());
     }
 }
 
-fn section(row: &TensorRow) -> &'static str {
-    match row.role {
-        Role::Allocation | Role::Scalar => "Allocated",
-        Role::Parameter => "Parameters",
-        Role::View { .. } => "Views",
-    }
+fn show_scalars(ui: &mut Ui, scalars: &[&TensorRow]) {
+    let palette = Palette::of(ui);
+    let names: Vec<_> = scalars.iter().map(|row| format!("{}:\u{a0}{}", row.tensor.name(), row.tensor.dtype)).collect();
+    let text = Text::new("local scalars  ", theme::strong(theme::SMALL), palette.memory(MemoryScope::Local));
+    text.then(names.join(", "), theme::mono(theme::CODE - 0.5), palette.text).show(ui).on_hover_ui(|ui| {
+        for row in scalars {
+            widgets::note(ui, &format!("`{}`: {}, by {}", row.tensor.name(), row.size, row.allocator));
+        }
+    });
 }
 
 fn totals(tensors: &Tensors) -> String {

@@ -117,6 +117,7 @@ fn show_threads(ui: &mut Ui, threads: &Threads, total: i64, height: f32) {
         let (cell, team) = (sheet.cell(thread), threads.team(thread));
         let strength = match hovered.filter(|&hovered| takes_part(hovered)) {
             Some(hovered) if threads.team(hovered) != team => 0.35,
+            _ if threads.untracked.is_some() => 0.95,
             None if threads.scope != ExecScope::Thread && (team - first_team) % 2 == 1 => 0.6,
             _ => 0.95,
         };

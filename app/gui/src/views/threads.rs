@@ -25,10 +25,8 @@ pub fn show(ui: &mut Ui, document: &Document, height: f32, commands: &mut Comman
         Err(why) => return drop(widgets::note(ui, &why.to_string())),
     };
     if let Some(why) = &threads.untracked {
-        Icon::Warning.item(ui, palette.warning, |ui| {
-            Text::new("Not tracked: inter and intra are empty", theme::strong(theme::BODY), palette.warning).show(ui);
-            widgets::note(ui, why);
-        });
+        Icon::Warning
+            .item(ui, palette.warning, |ui| drop(widgets::note(ui, &format!("Inter and intra are empty: {why}."))));
     } else {
         ui.add_space(1.0);
         ui.columns(2, |columns| {
@@ -62,8 +60,8 @@ fn title(ui: &mut Ui, document: &Document, stmt: &Stmt, threads: Option<&Threads
         if let StmtKind::Tile(call) = stmt.kind() {
             widgets::chip(ui, &format!("{} {}", call.scope, call.op), palette.scope(call.scope));
         }
-        Text::new(threads.and_then(Threads::summary).unwrap_or_default(), theme::strong(theme::BODY), palette.text)
-            .show(ui);
+        let summary = threads.and_then(Threads::summary).unwrap_or_else(|| "Not tracked".into());
+        Text::new(summary, theme::strong(theme::BODY), palette.text).show(ui);
     });
     if subjects.len() > 1 {
         ui.horizontal(|ui| {

@@ -141,6 +141,10 @@ fn pickers(ui: &mut Ui, document: &Document, values: &mut Values, commands: &mut
     if let Some(arch) = arch.and_then(|name| name.parse::<Arch>().ok()) {
         commands.push(Command::Lower(Options { arch, ..trace.options.clone() }));
     }
+    if let Some(arch) = trace.suggested_arch.filter(|&arch| arch != trace.options.arch) {
+        let offer = ui.link(format!("use {arch}")).on_hover_text("The target that the file's ARCH names");
+        commands.extend(offer.clicked().then(|| Command::Lower(Options { arch, ..trace.options.clone() })));
+    }
     let config = MenuConfig::new().close_behavior(PopupCloseBehavior::CloseOnClickOutside);
     MenuButton::new("Values…").config(config).ui(ui, |ui| values_menu(ui, trace, values, commands));
     let mut settings = trace.suggested_settings.clone();
