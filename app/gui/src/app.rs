@@ -62,7 +62,7 @@ impl App {
         if start.source.is_some() || start.path.is_some() {
             let Start { source, path, options, stage, line, .. } = start;
             let text = source.map(|source| (source.name().into(), source.text().into()));
-            app.load(Request { path, text, options, stage, line, adopt_arch: false }, true);
+            app.load(Request { path, text, options, stage, line, ..Request::default() }, true);
         }
         app
     }
@@ -162,7 +162,7 @@ impl App {
     }
 
     fn adopt(&mut self, mut document: Document) {
-        self.notice = document.unmet.take().filter(|_| self.opening);
+        self.notice = document.unmet.take();
         self.runner.reset();
         if self.opening {
             self.in_gallery = false;
@@ -228,8 +228,8 @@ impl App {
         match command {
             Command::Lower(options) => {
                 let request = document.request();
-                let line = request.line.filter(|_| options.kernel == request.options.kernel);
-                self.load(Request { options, line, ..request }, false);
+                let former_line = request.former_line.filter(|_| options.kernel == request.options.kernel);
+                self.load(Request { options, former_line, ..request }, false);
             }
             Command::Select { stage, line, clicked } => {
                 document.select(stage, line);

@@ -24,6 +24,8 @@ pub struct Request {
     pub stage: Option<String>,
     /// The source line to select.
     pub line: Option<usize>,
+    /// The source line that was selected before. It stays so if it still holds a statement.
+    pub former_line: Option<usize>,
 }
 
 pub struct Document {
@@ -66,8 +68,11 @@ impl Document {
         if let Some(arch) = trace.suggested_arch.filter(|&arch| request.adopt_arch && arch != request.options.arch) {
             trace = lower(Source::new(&name, &text), &Options { arch, ..request.options.clone() });
         }
+        let former = request
+            .former_line
+            .filter(|&line| Selection::of_line(&trace, 0, line).is_some_and(|at| !at.subjects.is_empty()));
         let mut document = Self::new(trace, request.path);
-        document.open_at(request.stage.as_deref(), request.line);
+        document.open_at(request.stage.as_deref(), request.line.or(former));
         Ok(document)
     }
 
@@ -120,7 +125,7 @@ impl Document {
             path: self.path.clone(),
             text: Some((source.name().into(), source.text().into())),
             options: self.trace.options.clone(),
-            line: selection
+            former_line: selection
                 .and_then(|at| if at.stage == 0 { Some(at.line) } else { at.source_line(&self.trace, self.subject) }),
             ..Request::default()
         }

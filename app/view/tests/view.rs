@@ -104,14 +104,14 @@ fn tensors_tell_allocations_parameters_and_views_apart() {
 #[test]
 fn what_a_variant_allocates_is_credited_to_it_in_every_later_stage() {
     let trace = trace(
-        "b = T.cta_id([1]); t = T.thread_id([32]); R = T.alloc_local((8,), \"float32\"); Tx.copy(R[1:5], A[0:4]); A[t] = R[2]",
+        "b = T.cta_id([1]); t = T.thread_id([32]); R = T.alloc_local((8,), \"float32\"); Tx.copy(R[1:5], A[0:4], dispatch=\"vec_128b\"); A[t] = R[2]",
     );
     for stage in [trace.find_stage("TilePrimitiveDispatch").unwrap(), trace.last_ir_stage()] {
         let rows = Tensors::of_stage(&trace, stage).rows;
         let mut allocators: Vec<_> =
             rows.into_iter().filter(|row| row.role == Role::Allocation).map(|row| row.allocator).collect();
         allocators.dedup();
-        check(allocators, &["the author, line 9", "variant vec_auto, line 10"]);
+        check(allocators, &["the author, line 9", "variant vec_128b, line 10"]);
     }
 }
 

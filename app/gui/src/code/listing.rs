@@ -52,6 +52,7 @@ impl ListingView {
         let rewrapped = columns != self.columns;
         if rewrapped {
             (self.rows, self.columns, self.reveal) = (wrap(lines, columns), columns, true);
+            ui.ctx().request_discard("the rows changed");
             ui.ctx().request_repaint();
         }
         let selection = document.selection.as_ref();
@@ -59,8 +60,8 @@ impl ListingView {
         let linked = selection.map_or(&[][..], |selection| selection.lines_in(stage));
         let sheet = Sheet { document, stage, pane, selected, linked, gutter, column_width };
         let mut scroll = ScrollArea::vertical().auto_shrink(false);
-        // A scroll area is bounded by its length in the frame before, so new rows take two frames to reveal.
-        if std::mem::replace(&mut self.reveal, rewrapped) {
+        // A scroll area springs back to its length in the pass before, so new rows are revealed in the next.
+        if !rewrapped && std::mem::take(&mut self.reveal) {
             let lines = if selected.is_some() { selected.as_slice() } else { linked };
             if let Some(offset) = self.offset_showing(lines, area.height()) {
                 scroll = scroll.vertical_scroll_offset(offset);
@@ -71,7 +72,9 @@ impl ListingView {
         let output = scroll.show_rows(ui, ROW_HEIGHT, rows + 1, |ui, visible| {
             visible.filter(|&index| index < rows).for_each(|index| self.show_row(ui, &sheet, index, commands));
         });
-        self.offset = Some(output.state.clamped_offset().y);
+        if !rewrapped {
+            self.offset = Some(output.state.clamped_offset().y);
+        }
         self.paint_overview(ui, area, linked);
     }
 
