@@ -1,6 +1,6 @@
 //! Pointers, and the memory behind them.
 
-use crate::program::{Lanes, Mask, Space, lanes};
+use crate::program::{Lanes, Mask, Space, for_lanes};
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Release};
 use std::sync::atomic::{AtomicU8, AtomicU16, AtomicU32, AtomicU64};
 use std::sync::{Arc, Mutex, PoisonError};
@@ -168,11 +168,11 @@ impl Buffer {
     }
 
     pub fn gather(&self, at: &Lanes, size: usize, mask: Mask, out: &mut Lanes) {
-        with_cells!(self, cells => lanes(mask).for_each(|lane| out[lane] = Cell::read(cells, at[lane] as usize, size)));
+        with_cells!(self, cells => for_lanes(mask, |lane| out[lane] = Cell::read(cells, at[lane] as usize, size)));
     }
 
     pub fn scatter(&self, at: &Lanes, size: usize, mask: Mask, values: &Lanes) {
-        with_cells!(self, cells => lanes(mask).for_each(|lane| Cell::write(cells, at[lane] as usize, size, values[lane])));
+        with_cells!(self, cells => for_lanes(mask, |lane| Cell::write(cells, at[lane] as usize, size, values[lane])));
     }
 
     /// Reads and perhaps writes, with no other update in between. Gives the old value.

@@ -333,6 +333,12 @@ pub fn lanes(mut mask: Mask) -> impl Iterator<Item = usize> {
     })
 }
 
+/// The same as a loop over [`lanes`], but faster for a whole warp.
+#[inline(always)]
+pub fn for_lanes(mask: Mask, visit: impl FnMut(usize)) {
+    if mask == Mask::MAX { (0..WARP).for_each(visit) } else { lanes(mask).for_each(visit) }
+}
+
 #[inline]
 pub fn mask_where(test: impl Fn(usize) -> bool) -> Mask {
     (0..WARP).fold(0, |mask, lane| mask | Mask::from(test(lane)) << lane)

@@ -6,6 +6,7 @@ use crate::alu;
 use crate::memory::Pointer;
 use crate::program::{Access, Alu, Op, Space, Src};
 use rustc_hash::FxHashSet;
+use tirx_ir::arith::Analyzer;
 use tirx_ir::{BinaryOp, DType, Diagnostic, Expr, ExprKind, MemoryScope, Module, ScalarType, StmtKind, Tensor};
 
 /// No instruction needs more.
@@ -155,7 +156,7 @@ impl Compiler<'_> {
                 accesses.push(Access { tensor: tensor.name().into(), pointer, index, ty, align: ty.bytes() as u32 });
             }
         }
-        let run = if is_contiguous(tensor, indices) { accesses.len() } else { tensor.dtype.lanes.into() };
+        let run = if is_one_access(tensor, indices, writes) { accesses.len() } else { tensor.dtype.lanes.into() };
         if run.is_power_of_two() {
             accesses.iter_mut().step_by(run).for_each(|first| first.align = (first.align * run as u32).min(MAX_ALIGN));
         }
@@ -178,12 +179,16 @@ impl Compiler<'_> {
     }
 }
 
-/// Whether the indices name neighbours in memory, which are then one vector access.
-fn is_contiguous(tensor: &Tensor, indices: &[Expr]) -> bool {
+/// Whether a vector index makes one wide access. As in TVM, a store to neighbours always does, and a load only where
+/// its offset is provably a multiple of its lanes.
+fn is_one_access(tensor: &Tensor, indices: &[Expr], writes: bool) -> bool {
+    let Some((last, outer)) = indices.split_last() else { return false };
+    let ExprKind::Ramp(base, stride) = last.kind() else { return false };
     let is_compact = tensor.has_default_layout()
         || tensor.layout.is_none() && tensor.strides.last().is_none_or(|last| last.is_int(1));
-    is_compact
-        && indices.last().is_some_and(|last| matches!(last.kind(), ExprKind::Ramp(_, stride) if stride.is_int(1)))
+    let start = || tensor.offset_of(&[outer, std::slice::from_ref(base)].concat());
+    let is_aligned = || Analyzer::default().can_prove_divisible(&start(), last.dtype().lanes.into());
+    is_compact && stride.is_int(1) && (writes || is_aligned())
 }
 
 fn element_type(tensor: &Tensor) -> Compiled<ScalarType> {

@@ -2,7 +2,7 @@
 
 use super::execute::Running;
 use crate::memory::{POISON, Pointer, Target, read_bytes, write_bytes};
-use crate::program::{Access, Lanes, Mask, Reg, Space, Src, WARP, lanes, mask_where};
+use crate::program::{Access, Lanes, Mask, Reg, Space, Src, WARP, for_lanes, lanes, mask_where};
 use crate::{Error, FaultKind, alu};
 use tirx_ir::BinaryOp;
 use tirx_ir::intrinsics::Atomic;
@@ -18,7 +18,7 @@ impl<'a> Running<'a> {
             Some(buffer) => buffer.gather(at, size, mask, &mut values),
             None => {
                 let memory = this.bytes(target);
-                lanes(mask).for_each(|lane| values[lane] = read_bytes(memory, at[lane] as usize, size));
+                for_lanes(mask, |lane| values[lane] = read_bytes(memory, at[lane] as usize, size));
             }
         })?;
         alu::truncate_all(access.ty, &mut values);
@@ -33,7 +33,7 @@ impl<'a> Running<'a> {
             Some(buffer) => buffer.scatter(at, size, mask, &values),
             None => {
                 let memory = this.bytes(target);
-                lanes(mask).for_each(|lane| write_bytes(memory, at[lane] as usize, size, values[lane]));
+                for_lanes(mask, |lane| write_bytes(memory, at[lane] as usize, size, values[lane]));
             }
         })
     }
@@ -141,16 +141,23 @@ impl<'a> Running<'a> {
             };
             let extent = target.extent;
             // Local tensors stand for registers, which a vector need not be aligned in.
-            let (align, lane_bytes) =
-                if extent.space == Space::Local { (size as i64, launch.local_bytes) } else { (access.align.into(), 0) };
+            let align = if extent.space == Space::Local { size as u64 } else { access.align.into() };
+            let (shift, last) = (size.ilog2(), (extent.bytes as u64).wrapping_sub(size as u64));
+            let offset = |lane: usize| (indices[lane] << shift).wrapping_add(Pointer(pointers[lane]).offset() as u64);
+            // Not zero for a bad lane. It has no branches, so that all lanes are checked at once.
+            let flaws = |lane: usize| {
+                let wraps = indices[lane].wrapping_add(1 << 47) >> 48;
+                wraps | (offset(lane) | last | last.wrapping_sub(offset(lane))) >> 63 | offset(lane) & (align - 1)
+            };
+            if (0..WARP).fold(0, |any, lane| any | flaws(lane)) != 0
+                && let Some(lane) = lanes(mask).find(|&lane| flaws(lane) != 0)
+            {
+                return Err(self.bad_access(access, writes, lane, target));
+            }
             let mut at = [0; WARP];
-            for lane in lanes(mask) {
-                let offset =
-                    (indices[lane] as i64).saturating_mul(size as i64).saturating_add(Pointer(pointers[lane]).offset());
-                if !extent.holds(offset, size) || offset & (align - 1) != 0 {
-                    return Err(self.bad_access(access, writes, lane, target, offset));
-                }
-                at[lane] = (extent.start + lane * lane_bytes) as u64 + offset as u64;
+            (0..WARP).for_each(|lane| at[lane] = offset(lane).wrapping_add(extent.start as u64));
+            if extent.space == Space::Local {
+                for_lanes(mask, |lane| at[lane] += (lane * launch.local_bytes) as u64);
             }
             visit(self, target, &at, mask);
             rest &= !mask;
@@ -159,8 +166,10 @@ impl<'a> Running<'a> {
     }
 
     #[cold]
-    fn bad_access(&self, access: &Access, writes: bool, lane: usize, target: Target, offset: i64) -> Error {
-        let index = self.warp.get(self.context.launch, access.index)[lane] as i64;
+    fn bad_access(&self, access: &Access, writes: bool, lane: usize, target: Target) -> Error {
+        let [index, pointer] = [access.index, access.pointer].map(|src| self.warp.get(self.context.launch, src)[lane]);
+        let index = index as i64;
+        let offset = index.saturating_mul(access.ty.bytes() as i64).saturating_add(Pointer(pointer).offset());
         let what =
             format!("{} `{}[{index}]` at byte {offset} of `{}`", verb(writes), access.tensor, target.extent.name);
         if target.extent.holds(offset, access.ty.bytes()) {

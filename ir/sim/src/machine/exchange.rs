@@ -3,7 +3,7 @@
 use super::execute::Running;
 use super::warp::{Group, Wait};
 use crate::alu;
-use crate::program::{Exchange, ExchangeKind, Lanes, Mask, Op, WARP, lanes};
+use crate::program::{Exchange, ExchangeKind, Lanes, Mask, Op, WARP, for_lanes, lanes};
 use tirx_ir::intrinsics::{Shuffle, Vote};
 
 impl Running<'_> {
@@ -15,7 +15,7 @@ impl Running<'_> {
             let mut count = 0;
             for group in self.warp.groups.iter().filter(|group| group.mask & arrived != 0) {
                 let own = self.warp.get(self.context.launch, self.exchange_at(group.pc).value);
-                lanes(group.mask).for_each(|lane| values[lane] = own[lane]);
+                for_lanes(group.mask, |lane| values[lane] = own[lane]);
                 parts[count] = (group.pc, group.mask);
                 count += 1;
             }

@@ -139,7 +139,12 @@ impl Running<'_> {
 
     fn zero_lanes(&self, src: Src) -> Mask {
         let values = self.warp.get(self.context.launch, src);
-        self.mask & mask_where(|lane| values[lane] == 0)
+        // Most conditions are the same in all lanes, and that is quicker to find than a mask.
+        match values.iter().fold(0, |differences, value| differences | value ^ values[0]) {
+            0 if values[0] == 0 => self.mask,
+            0 => 0,
+            _ => self.mask & mask_where(|lane| values[lane] == 0),
+        }
     }
 
     fn require(&self, condition: Src, otherwise: &Trap) -> Result<(), Error> {

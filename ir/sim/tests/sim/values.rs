@@ -118,3 +118,10 @@ fn bit_intrinsics_see_the_width_of_the_type() {
         Out[3] = ~A[1] >> 1";
     in_cta(1, "A int32 2, Out int32 4", body).check(|at| [32, 31, 5, -1][at as usize]);
 }
+
+#[test]
+fn a_vector_may_be_read_from_any_element() {
+    let body = "
+        Out[T.Ramp(t * 4, 1, 4)] = A[T.Ramp(t, 1, 4)]";
+    in_cta(4, "A float32 8, Out float32 16", body).check(|at| at / 4 + at % 4);
+}
