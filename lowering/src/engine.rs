@@ -108,7 +108,11 @@ fn run_pipeline(trace: &mut Trace, context: &mut PassContext) -> Result<(), Fail
     stage.listing.get_or_init(|| program.listing);
     trace.stages.push(stage);
     let as_warning = |obstacle| Diagnostic { severity: tirx_ir::Severity::Warning, ..obstacle };
-    context.warnings.extend(program.obstacles.into_iter().map(as_warning));
+    for warning in program.obstacles.into_iter().map(as_warning) {
+        if !context.warnings.contains(&warning) {
+            context.warnings.push(warning);
+        }
+    }
     Ok(())
 }
 
