@@ -19,6 +19,7 @@ pub(crate) struct DispatchContext<'a> {
     pub launch_params: &'a LaunchParams,
     /// The enclosing loops, and each integer `T.let` as a range of one value.
     pub var_range_map: &'a [(Var, Range)],
+    #[expect(dead_code, reason = "the variants that are modelled decide by `intra` alone")]
     pub inter: &'a AxisMap,
     pub intra: &'a AxisMap,
     pub callbacks: Vec<Callback>,

@@ -87,6 +87,10 @@ impl Launch {
             KernelCluster => {
                 Expr::call(Intrinsic::SpecialRegister, vec![32.into(), Expr::str(&format!("clusterid.{}", dim.name()))])
             }
+            _ if dim != Dim::X => {
+                return Err(Diagnostic::error(format!("`T.{spelling}` has only one axis"))
+                    .help("declare one id with the product of the extents, and split it with `//` and `%`"));
+            }
             ClusterCtaPair => flat_index(&self.params, ThreadTag::ClusterCta) % 2,
             CtaWarpgroup => self.warp_in_cta.expr() / 4,
             WarpgroupWarp => self.warp_in_cta.expr() % 4,

@@ -102,6 +102,7 @@ fn build(formula: &Formula, layouts: &[Layout], context: &mut DispatchContext) -
             let needed = format!("each element of `{name}` in the thread that needs it, {}", shown(wanted));
             context.require(own == *wanted, Condition::new("same owners", needed, shown(&own)).remedy(ONE_LAYOUT))?;
         }
+        context.warnings.extend(mispaired(name, &aligned));
         views.entry(region).or_insert_with(|| {
             context.warnings.extend(lost_offset(&region.tensor));
             let share = share_type(&region.tensor, vec![count.clone()], &aligned);
@@ -115,6 +116,13 @@ fn build(formula: &Formula, layouts: &[Layout], context: &mut DispatchContext) -
         vec![Stmt::store(&views[formula.dst], vec![i.clone()], value)]
     }));
     Ok(code)
+}
+
+/// TVM compares only the thread shards, not where they stand. Aligned with the destination, they must come first.
+fn mispaired(name: &str, aligned: &Layout) -> Option<Diagnostic> {
+    let threads_come_first = aligned.canonicalize().shard.is_sorted_by_key(|iter| !iter.axis.is_thread());
+    let message = format!("the matching elements of `{name}` are in other threads, and TVM 0.27 takes each thread's own");
+    (!threads_come_first).then(|| Diagnostic::warning(message).help(ONE_LAYOUT))
 }
 
 fn lost_offset(tensor: &Tensor) -> Option<Diagnostic> {

@@ -1,7 +1,6 @@
 //! The form of `local` for a source spread over a warp and a destination replicated over its lanes.
 
 use super::operands::{Reduction, assign};
-use crate::dispatch::Condition;
 use crate::dispatch::conditions::Checked;
 use crate::dispatch::context::DispatchContext;
 use crate::dispatch::regions::{declare_view, element_count, repeat, share_type};
@@ -35,14 +34,13 @@ impl<'a> Plan<'a> {
         reduction.dimensions(context)?;
         let mut code = Block::new();
         let mut share = |region: &Region, layout: &Layout| {
-            let held = layout.storage().size();
-            let needed = format!("{} elements of `{}` in each lane", self.registers, region.tensor.name());
-            let condition = Condition::new("one result a register", needed, &held)
-                .remedy("reduce each lane's own elements first, at thread scope");
-            context.require(held.is_int(self.registers), condition)?;
-            Ok(declare_view(&region.tensor, share_type(&region.tensor, vec![held], layout), &mut code))
+            let mut ty = share_type(&region.tensor, vec![self.registers.into()], layout);
+            if !self.fits(layout) {
+                ty.layout = Some(Layout::row_major(&ty.shape));
+            }
+            declare_view(&region.tensor, ty, &mut code)
         };
-        let (src, dst) = (share(reduction.src, self.src)?, share(reduction.dst, self.dst)?);
+        let (src, dst) = (share(reduction.src, self.src), share(reduction.dst, self.dst));
         context.warnings.extend(self.ignored(reduction));
         context.chose("form", format!("shuffles over {} lanes", self.width), Some("the destination's replicas".into()));
         code.extend(repeat(LoopKind::Serial, "i", self.registers, |i| {
@@ -52,11 +50,18 @@ impl<'a> Plan<'a> {
         Ok(code)
     }
 
+    /// Whether each lane holds as many elements as are reduced. TVM does not check it.
+    fn fits(&self, layout: &Layout) -> bool {
+        layout.storage().size().is_int(self.registers)
+    }
+
     /// What the op asks for and this form does not look at.
     fn ignored(&self, reduction: &Reduction) -> Option<Diagnostic> {
         let is_partial = |region: &Region| element_count(&region.ranges) != region.tensor.elements();
         let is_strided = |iter: &LayoutIter| iter.axis == Axis::LaneId && iter.stride.as_int() >= Some(self.width);
-        let (what, help) = if reduction.accumulates {
+        let (what, help) = if !self.fits(self.src) || !self.fits(self.dst) {
+            ("gives a result for each of a lane's elements, whatever the destination's size", "reduce within each lane first")
+        } else if reduction.accumulates {
             ("overwrites the destination although `accum=True`", "reduce into a tensor of its own, then combine the two")
         } else if is_partial(reduction.src) || is_partial(reduction.dst) {
             ("reduces the whole tensors, not the regions given", "copy the region to a tensor of its own first")
