@@ -83,7 +83,8 @@ pub(super) fn team_size(context: &mut DispatchContext) -> Checked<i64> {
         ),
     };
     let threads = launched.and_then(|extent| extent.as_int()).filter(|&threads| threads > 0);
-    context.require_some(threads, condition.remedy("declare `T.thread_id([n])` with a constant, after `T.device_entry()`"))
+    context
+        .require_some(threads, condition.remedy("declare `T.thread_id([n])` with a constant, after `T.device_entry()`"))
 }
 
 /// That dispatch believes every thread of the op's scope to arrive.

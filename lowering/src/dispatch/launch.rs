@@ -14,9 +14,8 @@ pub(super) struct Launch {
 impl Launch {
     pub fn of(body: &[Stmt]) -> Result<Self, Diagnostic> {
         let ids = ScopeIds::of(body);
-        let param = |(tag, extent): (ThreadTag, Expr)| {
-            (tag, (Var::new(tag.to_string().replace('.', "_"), DType::I32), extent))
-        };
+        let param =
+            |(tag, extent): (ThreadTag, Expr)| (tag, (Var::new(tag.to_string().replace('.', "_"), DType::I32), extent));
         let params = ids.launch_shape()?.into_iter().map(param).collect();
         Ok(Self { params, ids, warp_in_cta: Var::new("warp_id_in_cta", DType::I32) })
     }
@@ -128,7 +127,9 @@ fn hardware_tag(binding: ScopeBinding, dim: Dim) -> Option<ThreadTag> {
 }
 
 fn dim_of(tag: ThreadTag) -> Dim {
-    let (ThreadTag::ClusterCta(dim) | ThreadTag::PreferredClusterCta(dim) | ThreadTag::Block(dim) | ThreadTag::Thread(dim)) =
-        tag;
+    let (ThreadTag::ClusterCta(dim)
+    | ThreadTag::PreferredClusterCta(dim)
+    | ThreadTag::Block(dim)
+    | ThreadTag::Thread(dim)) = tag;
     dim
 }

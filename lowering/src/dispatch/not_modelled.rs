@@ -12,7 +12,12 @@ pub(super) const VARIANTS: &[Variant] = &[
     lacking("tmem<->local", &[CopyAsync], 10, "A Blackwell copy between tensor memory and registers."),
     lacking("mma.m16n8k*", &[Gemm], 10, "Warp-wide `mma` instructions on register fragments."),
     lacking("tcgen05", &[GemmAsync], 10, "Blackwell's matrix instructions, accumulating in tensor memory."),
-    lacking("warp_xor_swizzle", &[PermuteLayout], 20, "A warp moves the tile through registers, avoiding bank conflicts."),
+    lacking(
+        "warp_xor_swizzle",
+        &[PermuteLayout],
+        20,
+        "A warp moves the tile through registers, avoiding bank conflicts.",
+    ),
 ];
 
 const fn lacking(name: &'static str, ops: &'static [TileOp], priority: i32, summary: &'static str) -> Variant {

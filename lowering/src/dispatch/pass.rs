@@ -10,7 +10,8 @@ use rustc_hash::FxHashMap;
 use std::collections::BTreeMap;
 use tirx_ir::rewrite::stamp;
 use tirx_ir::{
-    Block, Diagnostic, Expr, Function, Intrinsic, Module, Range, ScopeBinding, Stmt, StmtId, StmtKind, Tensor, TileCall, Var,
+    Block, Diagnostic, Expr, Function, Intrinsic, Module, Range, ScopeBinding, Stmt, StmtId, StmtKind, Tensor,
+    TileCall, Var,
 };
 
 /// Replaces each `T.device_entry()` by its launch and each tile op by its winning variant's code. Leaves alone a

@@ -110,7 +110,8 @@ mod tests {
     fn narrowing_keeps_exactly_the_indices_that_pass() {
         for (offset, stride) in [(0, 1), (3, 1), (1, 2), (2, 6)] {
             let steps = Steps { extent: 7, offset, stride };
-            let passing = |test: &dyn Fn(&i128) -> bool| indices(Some(steps)).into_iter().filter(test).collect::<Vec<_>>();
+            let passing =
+                |test: &dyn Fn(&i128) -> bool| indices(Some(steps)).into_iter().filter(test).collect::<Vec<_>>();
             for (a, b) in (1..12).flat_map(|a| (-2..20).map(move |b| (a, b))) {
                 let bounds = Bounds { low: Some(a), high: Some(b) };
                 assert_eq!(indices(steps.within(bounds)), passing(&|index| (a..b).contains(index)));

@@ -13,10 +13,20 @@ const WARPGROUP: &str = "t = T.thread_id([128]); T.warpgroup_id([1]); T.warp_id(
 fn tensor(name: &str, shape: &str, options: &str, registers: Option<usize>) -> String {
     let seed = usize::from(name.as_bytes()[0]);
     let (scope, view, fill) = match registers {
-        Some(n) => ("local", format!("local({n})"), format!("for i in range({n}):\n {name}_[i] = A[(t * {n} + i + {seed}) % 512]")),
-        None => ("shared", "view(-1)".into(), format!("if t == 0:\n for i in range({name}_.shape[0]):\n  {name}_[i] = A[(i + {seed}) % 512]")),
+        Some(n) => (
+            "local",
+            format!("local({n})"),
+            format!("for i in range({n}):\n {name}_[i] = A[(t * {n} + i + {seed}) % 512]"),
+        ),
+        None => (
+            "shared",
+            "view(-1)".into(),
+            format!("if t == 0:\n for i in range({name}_.shape[0]):\n  {name}_[i] = A[(i + {seed}) % 512]"),
+        ),
     };
-    format!("{name} = T.alloc_buffer(({shape},), scope='{scope}', {options}); {name}_ = {name}.{view}; {fill}; T.cuda.cta_sync()")
+    format!(
+        "{name} = T.alloc_buffer(({shape},), scope='{scope}', {options}); {name}_ = {name}.{view}; {fill}; T.cuda.cta_sync()"
+    )
 }
 
 fn shared(name: &str, shape: &str) -> String {
@@ -58,7 +68,10 @@ fn dispatched(trace: &Trace) -> usize {
 }
 
 fn keeps_results(trace: &Trace) -> bool {
-    output(trace, 0).iter().zip(output(trace, dispatched(trace))).all(|(meant, got)| (meant - got).abs() <= 1e-4 * meant.abs())
+    output(trace, 0)
+        .iter()
+        .zip(output(trace, dispatched(trace)))
+        .all(|(meant, got)| (meant - got).abs() <= 1e-4 * meant.abs())
 }
 
 /// That `variant` wins, and that its code gives what the op means.
@@ -74,7 +87,9 @@ fn check(trace: &Trace, variant: &str) {
 fn check_unmet(trace: &Trace, variant: &str, name: &str) {
     assert_eq!(trace.failure.as_ref().unwrap().stage, PASS_NAME, "{:?}", trace.failure);
     let candidate = trace.dispatches[0].candidates.iter().find(|candidate| candidate.variant == variant).unwrap();
-    let (Outcome::Rejected(condition) | Outcome::Declined(condition)) = &candidate.outcome else { panic!("{candidate:?}") };
+    let (Outcome::Rejected(condition) | Outcome::Declined(condition)) = &candidate.outcome else {
+        panic!("{candidate:?}")
+    };
     assert_eq!(condition.name, name, "{condition}");
 }
 
@@ -92,9 +107,27 @@ fn choice<'a>(trace: &'a Trace, name: &str) -> &'a str {
 
 #[test]
 fn scope_ids_become_launch_indices() {
-    let trace = trace("bx = T.cta_id([4]); p = T.cta_id_in_pair(); T.cta_id_in_cluster([2]); x, y = T.thread_id([16, 16]); wg = T.warpgroup_id([2]); w = T.warp_id_in_wg([4]); l = T.lane_id(); if T.filter(l, l == 0):\n B[w] = 1.0");
+    let trace = trace(
+        "bx = T.cta_id([4]); p = T.cta_id_in_pair(); T.cta_id_in_cluster([2]); x, y = T.thread_id([16, 16]); wg = T.warpgroup_id([2]); w = T.warp_id_in_wg([4]); l = T.lane_id(); if T.filter(l, l == 0):\n B[w] = 1.0",
+    );
     let text = trace.stages[dispatched(&trace)].listing().text();
-    assert_snapshot!(&text[text.find("clusterCtaIdx_x").unwrap()..], @"");
+    assert_snapshot!(text[text.find("clusterCtaIdx_x").unwrap()..].replace("\n    ", "\n"), @r#"
+    clusterCtaIdx_x = T.launch_thread("clusterCtaIdx.x", 2)
+    blockIdx_x = T.launch_thread("blockIdx.x", 4)
+    threadIdx_x = T.launch_thread("threadIdx.x", 16)
+    threadIdx_y = T.launch_thread("threadIdx.y", 16)
+    warp_id_in_cta: T.let[T.int32] = T.tvm_warp_shuffle(T.uint32(4294967295), (threadIdx_y * 16 + threadIdx_x) // 32, 0, 32, 32)
+    bx: T.let[T.int32] = blockIdx_x
+    p: T.let[T.int32] = clusterCtaIdx_x % 2
+    cta_id_in_cluster: T.let[T.int32] = clusterCtaIdx_x
+    x: T.let[T.int32] = threadIdx_x
+    y: T.let[T.int32] = threadIdx_y
+    wg: T.let[T.int32] = warp_id_in_cta // 4
+    w: T.let[T.int32] = warp_id_in_cta % 4
+    l: T.let[T.int32] = (threadIdx_y * 16 + threadIdx_x) % 32
+    if l == 0:
+        B[w] = T.float32(1.0)
+    "#);
 }
 
 #[test]
@@ -169,7 +202,8 @@ fn smem_takes_the_widest_vector_that_divides_the_work() {
 
 #[test]
 fn elementwise_operands_are_checked() {
-    let setup = [shared("d", "4, 32"), shared("x", "4, 32"), tensor("n", "4, 32", "dtype='int32'", None), own("r", "4", 4)];
+    let setup =
+        [shared("d", "4, 32"), shared("x", "4, 32"), tensor("n", "4, 32", "dtype='int32'", None), own("r", "4", 4)];
     let unmet = |op: &str, name| check_unmet(&lowered(WARP, &[&setup.join("; ")], op), "smem", name);
     unmet("Tx.cluster.zero(d)", "scope");
     unmet("Tx.warp.add(d, d, r)", "memory");
@@ -178,7 +212,11 @@ fn elementwise_operands_are_checked() {
     unmet("Tx.warp.exp(d, x, scale=T.float16(2))", "keyword type");
     unmet("Tx.warp.add(d, d, x[0:2, :])", "broadcast");
     unmet("Tx.warp.fdiv(n, n, n)", "operand type");
-    check_unmet(&lowered("t, y = T.thread_id([32, 2]); T.lane_id([32])", &[&setup[0]], "Tx.warp.zero(d)"), "smem", "flat CTA");
+    check_unmet(
+        &lowered("t, y = T.thread_id([32, 2]); T.lane_id([32])", &[&setup[0]], "Tx.warp.zero(d)"),
+        "smem",
+        "flat CTA",
+    );
 }
 
 #[test]
@@ -201,7 +239,9 @@ fn reg_follows_the_layouts() {
 #[test]
 fn one_thread_reduces_any_axes() {
     let setup = [own("d", "6", 6), own("x", "2, 3, 4", 24), own("row", "21", 21)].join("; ");
-    for op in ["Tx.sum(d, x)", "Tx.max(d[1:4], x, axes=(0, -1))", "Tx.min(d[0:2], x[:, 1:3, :], axes=(1, 2), accum=True)"] {
+    for op in
+        ["Tx.sum(d, x)", "Tx.max(d[1:4], x, axes=(0, -1))", "Tx.min(d[0:2], x[:, 1:3, :], axes=(1, 2), accum=True)"]
+    {
         check(&lowered(WARP, &[&setup], op), "local");
     }
     check_unmet(&lowered(WARP, &[&setup], "Tx.sum(d, x, axes=3)"), "local", "axes");
@@ -246,7 +286,11 @@ fn shared_reductions_lower_with_a_warning() {
         assert_eq!(choice(&trace, "lanes per result"), lanes);
         assert!(trace.dispatches[0].warnings[0].message.starts_with("TVM 0.27 crashes"));
     }
-    check_unmet(&lowered(WARP, &[&shared("d", "4"), &shared("x", "5, 40")], "Tx.warp.sum(d, x)"), "shared", "result count");
+    check_unmet(
+        &lowered(WARP, &[&shared("d", "4"), &shared("x", "5, 40")], "Tx.warp.sum(d, x)"),
+        "shared",
+        "result count",
+    );
 }
 
 #[test]

@@ -74,7 +74,9 @@ fn flat_ranges_narrow_while_they_are_rectangles() {
 
 #[test]
 fn other_conditions_leave_the_box() {
-    for condition in ["w != 0", "w % 2 == 0", "w // 2 == 0", "w == 0 or w == 1", "2 * w < 4", "w < t", "wi == 0", "w > 99"] {
+    for condition in
+        ["w != 0", "w % 2 == 0", "w // 2 == 0", "w == 0 or w == 1", "2 * w < 4", "w < t", "wi == 0", "w > 99"]
+    {
         check(THREADS, &[condition], "");
     }
     let otherwise = last_context("t = T.thread_id([64]); if t >= 32:\n B[0] = 1.0\nelse:\n B[1] = 1.0");
@@ -102,7 +104,8 @@ fn an_election_leaves_one_unknown_lane() {
 fn cta_axes_take_strides() {
     check("bx = T.cta_id([8]); T.thread_id([32])", &["bx % 3 == 1", "bx > 1"], "cta_id[2,4,3]");
     check("bx, by = T.cta_id([4, 3]); T.thread_id([32])", &["bx % 2 == 0 and by == 2"], "bx[2,0,2] by[1,2]");
-    let cluster = "bx, by = T.cta_id([4, 2]); cx, cy = T.cta_id_in_cluster([2, 2]); p = T.cta_id_in_pair(); T.thread_id([32])";
+    let cluster =
+        "bx, by = T.cta_id([4, 2]); cx, cy = T.cta_id_in_cluster([2, 2]); p = T.cta_id_in_pair(); T.thread_id([32])";
     check(cluster, &["p == 1"], "cbx[1,1,2]");
     check(cluster, &["bx == 1"], "");
 }

@@ -48,7 +48,8 @@ pub(super) struct Formula<'a> {
 
 impl<'a> Formula<'a> {
     pub fn of(call: &'a TileCall, context: &mut DispatchContext) -> Checked<Self> {
-        let unusable = |name: &str, needed: &str| Condition::new("operands", format!("{needed} as `{name}`"), "another value");
+        let unusable =
+            |name: &str, needed: &str| Condition::new("operands", format!("{needed} as `{name}`"), "another value");
         let dst = call.region("dst").ok_or_else(|| unusable("dst", "a region"))?;
         let mut formula = Self { op: call.op, dst, inputs: Vec::new(), scale: None, bias: None };
         for (&name, arg) in call.op.parameters().iter().zip(&call.args).skip(1) {
@@ -83,7 +84,10 @@ impl<'a> Formula<'a> {
     fn plain_integer(&self) -> Option<Diagnostic> {
         let (TileOp::Fill, [Operand::Scalar(value)]) = (self.op, &self.inputs[..]) else { return None };
         let value = value.as_int().filter(|_| value.dtype() == DType::I32 && self.dst.tensor.dtype.is_float())?;
-        Some(Diagnostic::warning("TVM refuses a plain Python integer as the value of `fill`").help(format!("write `{value}.0`")))
+        Some(
+            Diagnostic::warning("TVM refuses a plain Python integer as the value of `fill`")
+                .help(format!("write `{value}.0`")),
+        )
     }
 
     /// TVM broadcasts only the right side of a binary op, and swaps the sides to get there where that is harmless.
@@ -116,7 +120,8 @@ impl<'a> Formula<'a> {
         let bias = self.bias.filter(|bias| bias.region().is_none()).map(Operand::dtype);
         for (name, dtype) in [("scale", self.scale.map(Expr::dtype)), ("bias", bias)] {
             let Some(dtype) = dtype else { continue };
-            let condition = Condition::new("keyword type", format!("a `{name}` of {widest}, the widest operand type"), dtype);
+            let condition =
+                Condition::new("keyword type", format!("a `{name}` of {widest}, the widest operand type"), dtype);
             context.require(dtype == widest, condition.remedy(format!("write `{name}=T.{widest}(...)`")))?;
         }
         Ok(())
@@ -155,12 +160,14 @@ impl<'a> Formula<'a> {
     /// Whether TVM works on two elements with one instruction where they lie side by side.
     pub fn goes_in_pairs(&self, context: &mut DispatchContext) -> bool {
         use tirx_ir::ScalarType::{BF16, F16, F32};
-        let types: Vec<_> = self.operands().map(Operand::dtype).chain([self.dst.tensor.dtype]).map(|t| t.scalar).collect();
+        let types: Vec<_> =
+            self.operands().map(Operand::dtype).chain([self.dst.tensor.dtype]).map(|t| t.scalar).collect();
         let packs = matches!(self.op, TileOp::Add | TileOp::Sub | TileOp::Mul | TileOp::Fma)
             && context.target.version >= 100
             && types.iter().all(|&scalar| scalar == F32);
         if packs {
-            let why = "TVM's packed `f32x2` form, which follows `rounding_mode` (toward zero by default), is not modelled";
+            let why =
+                "TVM's packed `f32x2` form, which follows `rounding_mode` (toward zero by default), is not modelled";
             context.chose("instructions", "scalar, rounding to nearest", Some(why.into()));
         }
         packs || (self.op == TileOp::Cast && matches!(types[..], [F32, F16 | BF16] | [F16 | BF16, F32]))

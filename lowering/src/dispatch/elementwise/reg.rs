@@ -9,7 +9,9 @@ use crate::dispatch::variant::{Refusal, Variant};
 use rustc_hash::FxHashMap;
 use std::cmp::Reverse;
 use tirx_ir::layout::LayoutError;
-use tirx_ir::{Axis, Block, Diagnostic, Tensor, TensorType, ExecScope, Expr, Layout, LayoutIter, LoopKind, Region, Stmt, TileCall};
+use tirx_ir::{
+    Axis, Block, Diagnostic, ExecScope, Expr, Layout, LayoutIter, LoopKind, Region, Stmt, Tensor, TensorType, TileCall,
+};
 
 pub(super) const VARIANT: Variant = Variant {
     name: "reg",
@@ -31,7 +33,8 @@ fn lower(call: &TileCall, context: &mut DispatchContext) -> Result<Block, Refusa
     let layouts = regions.iter().map(|region| region_layout(region, context)).collect::<Checked<Vec<_>>>()?;
     check_spread(formula.dst, &layouts[0], context)?;
     for (region, layout) in regions.iter().zip(&layouts).skip(1) {
-        let needed = format!("`{}` replicated as the destination is, {}", region.tensor.name(), shown(&layouts[0].replica));
+        let needed =
+            format!("`{}` replicated as the destination is, {}", region.tensor.name(), shown(&layouts[0].replica));
         let condition = Condition::new("same replicas", needed, shown(&layout.replica));
         context.require(layout.replica == layouts[0].replica, condition.remedy(ONE_LAYOUT))?;
     }
@@ -82,7 +85,8 @@ fn build(formula: &Formula, layouts: &[Layout], context: &mut DispatchContext) -
     formula.check_types(context)?;
     let anchor = &layouts[0];
     let strides: Option<Vec<_>> = anchor.shard.iter().map(|iter| iter.stride.as_int()).collect();
-    let constant = Condition::new("constant strides", "a destination whose strides are constants", shown(&anchor.shard));
+    let constant =
+        Condition::new("constant strides", "a destination whose strides are constants", shown(&anchor.shard));
     let strides = context.require_some(strides, constant)?;
     // Threads first, then the destination's registers in the order of their addresses.
     let mut order: Vec<_> = (0..strides.len()).collect();
@@ -121,20 +125,28 @@ fn build(formula: &Formula, layouts: &[Layout], context: &mut DispatchContext) -
 /// TVM compares only the thread shards, not where they stand. Aligned with the destination, they must come first.
 fn mispaired(name: &str, aligned: &Layout) -> Option<Diagnostic> {
     let threads_come_first = aligned.canonicalize().shard.is_sorted_by_key(|iter| !iter.axis.is_thread());
-    let message = format!("the matching elements of `{name}` are in other threads, and TVM 0.27 takes each thread's own");
+    let message =
+        format!("the matching elements of `{name}` are in other threads, and TVM 0.27 takes each thread's own");
     (!threads_come_first).then(|| Diagnostic::warning(message).help(ONE_LAYOUT))
 }
 
 fn lost_offset(tensor: &Tensor) -> Option<Diagnostic> {
     let (name, offset) = (tensor.name(), &tensor.elem_offset);
     (!offset.is_int(0)).then(|| {
-        let message = format!("TVM 0.27 ignores that `{name}` starts at element {offset}, and uses the wrong registers");
+        let message =
+            format!("TVM 0.27 ignores that `{name}` starts at element {offset}, and uses the wrong registers");
         Diagnostic::warning(message).help("pass a slice of the whole tensor, not a view of a part")
     })
 }
 
 /// An operand's layout, broadcast to the destination's shape and walked in `order` of the destination's shards.
-fn aligned(layout: &Layout, region: &Region, anchor: &Layout, dst: &Region, order: &[usize]) -> Result<Layout, LayoutError> {
+fn aligned(
+    layout: &Layout,
+    region: &Region,
+    anchor: &Layout,
+    dst: &Region,
+    order: &[usize],
+) -> Result<Layout, LayoutError> {
     let (own, wanted) = (extents(region), extents(dst));
     let mut broadcast = layout.clone();
     if own != wanted {
@@ -149,7 +161,8 @@ fn aligned(layout: &Layout, region: &Region, anchor: &Layout, dst: &Region, orde
             }
         }
     }
-    let (grouped, separators) = broadcast.group(&anchor.shard.iter().map(|iter| iter.extent.clone()).collect::<Vec<_>>())?;
+    let (grouped, separators) =
+        broadcast.group(&anchor.shard.iter().map(|iter| iter.extent.clone()).collect::<Vec<_>>())?;
     grouped.permute_by_groups(&separators, order)
 }
 

@@ -78,7 +78,10 @@ fn a_variant_that_crashes_stops_the_lowering() {
 fn an_op_is_not_handed_past_a_variant_that_is_not_modelled() {
     let lacking = variant("a", |_, _| Err(Refusal::NotModelled("it is made up".into())));
     let (text, pass) = dispatch(&[lacking, variant("b", with_callbacks)]);
-    assert_eq!(text.unwrap_err().message, "TVM may lower this `zero` with `a`, which is not modelled here: it is made up");
+    assert_eq!(
+        text.unwrap_err().message,
+        "TVM may lower this `zero` with `a`, which is not modelled here: it is made up"
+    );
     assert_eq!(pass.decisions[0].candidates[1].outcome, Outcome::NotReached);
     assert_eq!(pass.decisions[0].rejected().count(), 0);
 }

@@ -22,7 +22,8 @@ impl<'a> Plan<'a> {
         let on_lanes = |iter: &&LayoutIter| iter.axis == Axis::LaneId;
         let (spread, rest): (Vec<_>, Vec<_>) = source.shard.iter().partition(on_lanes);
         let replicas: Vec<_> = target.replica.iter().filter(on_lanes).collect();
-        let reach = |iter: &&LayoutIter| Some(i128::from(iter.stride.as_int()?).abs() * i128::from(iter.extent.as_int()? - 1));
+        let reach =
+            |iter: &&LayoutIter| Some(i128::from(iter.stride.as_int()?).abs() * i128::from(iter.extent.as_int()? - 1));
         let last_lane = spread.iter().map(reach).sum::<Option<i128>>()?;
         let count = |iters: &[&LayoutIter]| Expr::product(iters.iter().map(|iter| &iter.extent)).as_int();
         let (width, registers) = (count(&replicas)?, count(&rest)?);
@@ -60,9 +61,15 @@ impl<'a> Plan<'a> {
         let is_partial = |region: &Region| element_count(&region.ranges) != region.tensor.elements();
         let is_strided = |iter: &LayoutIter| iter.axis == Axis::LaneId && iter.stride.as_int() >= Some(self.width);
         let (what, help) = if !self.fits(self.src) || !self.fits(self.dst) {
-            ("gives a result for each of a lane's elements, whatever the destination's size", "reduce within each lane first")
+            (
+                "gives a result for each of a lane's elements, whatever the destination's size",
+                "reduce within each lane first",
+            )
         } else if reduction.accumulates {
-            ("overwrites the destination although `accum=True`", "reduce into a tensor of its own, then combine the two")
+            (
+                "overwrites the destination although `accum=True`",
+                "reduce into a tensor of its own, then combine the two",
+            )
         } else if is_partial(reduction.src) || is_partial(reduction.dst) {
             ("reduces the whole tensors, not the regions given", "copy the region to a tensor of its own first")
         } else if self.width > 1 && self.dst.replica.iter().any(is_strided) {

@@ -44,7 +44,9 @@ fn in_one_thread(reduction: &Reduction, context: &mut DispatchContext) -> Result
     let (results, room) = (dimensions.results(), element_count(&reduction.dst.ranges));
     if context.analyzer().can_prove(&results.differs(&room)) {
         let message = format!("this reduction has {results} results, but its destination has {room} elements");
-        context.warnings.push(Diagnostic::warning(message).help("TVM does not check this; correct `axes` or the regions"));
+        context
+            .warnings
+            .push(Diagnostic::warning(message).help("TVM does not check this; correct `axes` or the regions"));
     }
     context.chose("form", "one thread, in a loop", None);
     Ok(reduction.in_one_thread(&dimensions))

@@ -4,7 +4,10 @@ use crate::dispatch::Condition;
 use crate::dispatch::conditions::Checked;
 use crate::dispatch::context::DispatchContext;
 use crate::dispatch::regions::{element_count, indices_at, repeat};
-use tirx_ir::{AttrValue, Block, DType, Expr, ExprKind, LoopKind, MemoryScope, Tensor, TensorType, Number, Range, Region, ScalarType, Stmt, TileCall, TileOp};
+use tirx_ir::{
+    AttrValue, Block, DType, Expr, ExprKind, LoopKind, MemoryScope, Number, Range, Region, ScalarType, Stmt, Tensor,
+    TensorType, TileCall, TileOp,
+};
 
 pub(super) struct Reduction<'a> {
     pub op: TileOp,
@@ -45,7 +48,8 @@ impl<'a> Reduction<'a> {
     pub fn check_types(&self, context: &mut DispatchContext) -> Checked {
         let (dst, src) = (self.dst.tensor.dtype, self.dtype());
         let condition = Condition::new("same type", "one number type on both sides", format!("{src} into {dst}"));
-        context.require(dst == src && src != DType::HANDLE, condition.remedy(format!("`cast` the source to {dst} first")))
+        context
+            .require(dst == src && src != DType::HANDLE, condition.remedy(format!("`cast` the source to {dst} first")))
     }
 
     pub fn dimensions(&self, context: &mut DispatchContext) -> Checked<Dimensions<'a>> {

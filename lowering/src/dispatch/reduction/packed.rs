@@ -66,7 +66,8 @@ fn lower(call: &TileCall, partials: i64, context: &mut DispatchContext) -> Resul
 /// Gives the length of the row.
 fn check(reduction: &Reduction, context: &mut DispatchContext) -> Checked<i64> {
     let Reduction { dst, src, .. } = reduction;
-    context.require(context.target.version >= 100, Condition::new("architecture", "sm_100 or later", context.target))?;
+    context
+        .require(context.target.version >= 100, Condition::new("architecture", "sm_100 or later", context.target))?;
     scope_among(context, &[ExecScope::Thread])?;
     all_in_registers(context, &[dst, src])?;
     reduction.check_types(context)?;

@@ -23,7 +23,8 @@ fn lower(call: &TileCall, context: &mut DispatchContext) -> Result<Block, Refusa
     scope_within_cta(context)?;
     reduction.check_types(context)?;
     let is_launched = !context.launch_params.is_empty();
-    let launched = Condition::new("launch", "scope ids that give the threads", if is_launched { "some" } else { "none" });
+    let launched =
+        Condition::new("launch", "scope ids that give the threads", if is_launched { "some" } else { "none" });
     context.require(is_launched, launched.remedy("declare `T.thread_id([n])` after `T.device_entry()`"))?;
     one_thread_axis(context)?;
     let dimensions = reduction.dimensions(context)?;
@@ -61,21 +62,28 @@ fn in_groups(reduction: &Reduction, dimensions: &Dimensions, context: &mut Dispa
         _ => context.thread_in_cta() % threads,
     };
     let (group, lane) = (&thread / lanes, &thread % lanes);
-    let below = |index: &Expr, limit: Expr, is_exact: bool| if is_exact { Expr::bool(true) } else { index.below(limit) };
+    let below =
+        |index: &Expr, limit: Expr, is_exact: bool| if is_exact { Expr::bool(true) } else { index.below(limit) };
     let mut code = Block::new();
     let partial = registers("partial", reduction.dtype(), 1, &mut code)(0.into());
     code.extend(repeat(LoopKind::Serial, "step", (&results + (groups - 1)) / groups, |step| {
         let result = step * groups + &group;
-        let has_result = below(&result, results.clone(), (&results % groups).is_int(0))
-            .and(below(&group, groups.into(), threads % lanes == 0));
+        let has_result = below(&result, results.clone(), (&results % groups).is_int(0)).and(below(
+            &group,
+            groups.into(),
+            threads % lanes == 0,
+        ));
         let gather = repeat(LoopKind::Serial, "k", (terms + lanes - 1) / lanes, |k| {
             let term = k * lanes + &lane;
             let value = Expr::load(&reduction.src.tensor, dimensions.indices(&result, &term));
             guarded(below(&term, terms.into(), terms % lanes == 0), vec![reduction.fold_into(&partial, value)])
         });
         let target = reduction.result(&result);
-        let write =
-            if reduction.accumulates { reduction.fold_into(&target, partial.clone()) } else { assign(&target, partial.clone()) };
+        let write = if reduction.accumulates {
+            reduction.fold_into(&target, partial.clone())
+        } else {
+            assign(&target, partial.clone())
+        };
         [
             vec![assign(&partial, reduction.identity())],
             guarded(has_result.clone(), gather),

@@ -4,7 +4,7 @@ use super::operands::{Reduction, assign, registers};
 use crate::dispatch::Condition;
 use crate::dispatch::conditions::Checked;
 use crate::dispatch::context::DispatchContext;
-use crate::dispatch::regions::{declare_view, share_type, element_count, extents, indices_at, repeat, sliced_layout};
+use crate::dispatch::regions::{declare_view, element_count, extents, indices_at, repeat, share_type, sliced_layout};
 use crate::dispatch::variant::Refusal;
 use tirx_ir::arith::Analyzer;
 use tirx_ir::layout::{LayoutError, unflatten};
@@ -53,20 +53,23 @@ impl<'a> Share<'a> {
         context.require(!is_copied, condition)?;
 
         let shards = by_dimension(layout, &region.tensor.shape).map_err(|error| ungroupable(name, error))?;
-        let range = |(shards, range): (&Vec<LayoutIter>, &Range)| match shards.iter().all(|iter| iter.axis.is_thread()) {
+        let range = |(shards, range): (&Vec<LayoutIter>, &Range)| match shards.iter().all(|iter| iter.axis.is_thread())
+        {
             true => Some(None),
             false => own_range(shards, range).map(Some),
         };
         let ranges = shards.iter().zip(&region.ranges).map(range).collect();
         let needed = format!("a region of `{name}` that takes the same registers from every thread");
         let condition = Condition::new("even region", needed, format!("the extents {:?}", extents(region)));
-        let ranges = context.require_some(ranges, condition.remedy("take whole dimensions where threads share them"))?;
+        let ranges =
+            context.require_some(ranges, condition.remedy("take whole dimensions where threads share them"))?;
         Ok(Self { region, layout, shards, ranges })
     }
 
     fn splits(&self) -> Checked<Vec<Split>> {
         let sliced = sliced_layout(self.layout, self.region);
-        let shards = sliced.and_then(|sliced| by_dimension(sliced.as_ref().unwrap_or(self.layout), &extents(self.region)));
+        let shards =
+            sliced.and_then(|sliced| by_dimension(sliced.as_ref().unwrap_or(self.layout), &extents(self.region)));
         let split = |shards: &Vec<LayoutIter>| Split { threads: count(shards, true), registers: count(shards, false) };
         Ok(shards.map_err(|error| ungroupable(self.region.tensor.name(), error))?.iter().map(split).collect())
     }
@@ -78,7 +81,8 @@ impl<'a> Share<'a> {
     }
 
     fn ranges_where(&self, wanted: impl Fn(usize) -> bool) -> Vec<Range> {
-        let range = |(dim, range): (usize, &Option<Range>)| range.clone().filter(|_| wanted(dim)).unwrap_or(Range::new(0, 1));
+        let range =
+            |(dim, range): (usize, &Option<Range>)| range.clone().filter(|_| wanted(dim)).unwrap_or(Range::new(0, 1));
         self.ranges.iter().enumerate().map(range).collect()
     }
 }
@@ -122,7 +126,8 @@ fn own_range(shards: &[LayoutIter], range: &Range) -> Option<Range> {
 
 /// That the destination is divided as the source is, with one register left of each reduced dimension.
 fn check_splits(src: &Share, dst: &Share, is_reduced: &[bool], context: &mut DispatchContext) -> Checked {
-    let reduce = |(split, &reduced): (Split, &bool)| if reduced { Split { registers: 1.into(), ..split } } else { split };
+    let reduce =
+        |(split, &reduced): (Split, &bool)| if reduced { Split { registers: 1.into(), ..split } } else { split };
     let counts = |split: &Split| !(split.threads.is_int(1) && split.registers.is_int(1));
     let wanted: Vec<_> = src.splits()?.into_iter().zip(is_reduced).map(reduce).filter(counts).collect();
     let found: Vec<_> = dst.splits()?.into_iter().filter(counts).collect();
@@ -150,7 +155,8 @@ fn build(
     let distances = if reduction.exchanges { shuffle_distances(src, is_reduced) } else { Vec::new() };
     let (results, terms) = (dst.ranges_where(|_| true), src.ranges_where(|dim| is_reduced[dim]));
     if in_place && !element_count(&terms).is_int(1) {
-        let message = "TVM 0.27 skips each thread's own part of a reduction whose source and destination are one tensor";
+        let message =
+            "TVM 0.27 skips each thread's own part of a reduction whose source and destination are one tensor";
         context.warnings.push(Diagnostic::warning(message).help("reduce into another tensor"));
     }
     let form = match distances.len() {
@@ -198,8 +204,11 @@ fn check_kept_dimensions(src: &Share, dst: &Share, is_reduced: &[bool], context:
             .remedy("keep each reduced dimension in the destination, with extent 1");
         context.require(partner.is_some(), condition)?;
         if partner != range.as_ref() {
-            let message = format!("TVM 0.27 reads dimension {dim} of the source at the destination's indices, which differ");
-            context.warnings.push(Diagnostic::warning(message).help("give both regions the same range in that dimension"));
+            let message =
+                format!("TVM 0.27 reads dimension {dim} of the source at the destination's indices, which differ");
+            context
+                .warnings
+                .push(Diagnostic::warning(message).help("give both regions the same range in that dimension"));
         }
     }
     Ok(())
@@ -220,6 +229,7 @@ fn shuffle_distances(src: &Share, is_reduced: &[bool]) -> Vec<Expr> {
 fn exchange(reduction: &Reduction, result: &Expr, distances: &[Expr]) -> Block {
     let mask = Var::new("mask", DType::U32);
     let active = distances.first().map(|_| Stmt::bind(&mask, Expr::call(Intrinsic::ActiveMask, Vec::new())));
-    let shuffled = |distance: &Expr| Expr::call(Intrinsic::ShuffleXor, vec![mask.expr(), result.clone(), distance.clone()]);
+    let shuffled =
+        |distance: &Expr| Expr::call(Intrinsic::ShuffleXor, vec![mask.expr(), result.clone(), distance.clone()]);
     active.into_iter().chain(distances.iter().map(|distance| reduction.fold_into(result, shuffled(distance)))).collect()
 }
