@@ -82,7 +82,8 @@ class Case:
         tolerance = max(TOLERANCES.get(dtype, 0) for dtype in dtypes.values())
         flags = [f"--input={name}={self.folder / name}.npy" for name in inputs]
 
-        faults, must_differ = [], False
+        faults: list[str] = []
+        must_differ = False
         for stage in (stage["name"] for stage in self.ask("stages")["stages"] if stage["name"] != "cuda"):
             must_differ |= stage == self.names.get("FIRST_BAD_STAGE")
             try:
