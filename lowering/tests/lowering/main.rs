@@ -1,5 +1,6 @@
 //! Lowering, from text to CUDA.
 
+mod copy;
 mod cuda;
 mod dispatch;
 mod exec;

@@ -36,13 +36,19 @@ fn places(layout: &Layout) -> Vec<(i64, i64)> {
 
 /// A layout, and a shape of two dimensions that it can be split into.
 fn shaped_layouts() -> impl Strategy<Value = (Layout, [i64; 2])> {
-    let iter = (1..5_i64, prop::sample::select(&[1, 2, 4, 8, 12][..]), prop::sample::select(&[Memory, Memory, LaneId, WarpId][..]));
-    (prop::collection::vec(iter, 1..5), 0..4_usize, 0..3_i64, any::<bool>()).prop_map(|(shard, cut, offset, swizzle)| {
-        let (rows, columns) = shard.split_at(cut.min(shard.len()));
-        let shape = [rows, columns].map(|part| part.iter().map(|iter| iter.0).product());
-        let swizzle = swizzle.then_some(Swizzle { per_element: 1, swizzle_len: 1, atom_len: 2, inner: offset > 0 });
-        (Layout { offset: [(Memory, offset.into())].into(), swizzle, ..layout(&shard) }, shape)
-    })
+    let iter = (
+        1..5_i64,
+        prop::sample::select(&[1, 2, 4, 8, 12][..]),
+        prop::sample::select(&[Memory, Memory, LaneId, WarpId][..]),
+    );
+    (prop::collection::vec(iter, 1..5), 0..4_usize, 0..3_i64, any::<bool>()).prop_map(
+        |(shard, cut, offset, swizzle)| {
+            let (rows, columns) = shard.split_at(cut.min(shard.len()));
+            let shape = [rows, columns].map(|part| part.iter().map(|iter| iter.0).product());
+            let swizzle = swizzle.then_some(Swizzle { per_element: 1, swizzle_len: 1, atom_len: 2, inner: offset > 0 });
+            (Layout { offset: [(Memory, offset.into())].into(), swizzle, ..layout(&shard) }, shape)
+        },
+    )
 }
 
 proptest! {
@@ -89,7 +95,8 @@ proptest! {
 
 #[test]
 fn a_slice_may_carry_into_the_next_tile_only_halfway() {
-    let slice = |start, length| layout(&[(4, 16, Memory), (8, 1, Memory)]).slice(&exprs(&[32]), &[Range::new(start, length)]);
+    let slice =
+        |start, length| layout(&[(4, 16, Memory), (8, 1, Memory)]).slice(&exprs(&[32]), &[Range::new(start, length)]);
     let halves = Layout { offset: [(Memory, 6.into())].into(), ..layout(&[(2, 10, Memory), (2, 1, Memory)]) };
     assert_eq!(slice(6_i64, 4_i64), Ok(Some(halves)));
     assert_eq!(slice(5, 5), Ok(None));
@@ -103,7 +110,8 @@ fn symbolic_sizes_and_starts_are_sliced() {
     let strides: Vec<_> = slice.unwrap().unwrap().shard.into_iter().map(|iter| iter.stride).collect();
     assert_eq!(strides, [simplify(&(&n * &k)), k.clone(), 1.into()]);
 
-    let slice = |step: i64| layout(&[(4, 16, Memory), (8, 1, Memory)]).slice(&exprs(&[32]), &[Range::new(&k * step, 4)]);
+    let slice =
+        |step: i64| layout(&[(4, 16, Memory), (8, 1, Memory)]).slice(&exprs(&[32]), &[Range::new(&k * step, 4)]);
     assert_eq!(slice(4).unwrap().unwrap().shard, layout(&[(4, 1, Memory)]).shard);
     assert_eq!(slice(2), Ok(None));
 }

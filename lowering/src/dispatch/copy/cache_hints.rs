@@ -43,12 +43,22 @@ fn given(call: &TileCall) -> impl Iterator<Item = Hint<'_>> {
     })
 }
 
-pub(super) fn check_on_forced(call: &TileCall, copy: Operands, bits: i64, context: &mut DispatchContext) -> Result<(), Condition> {
+pub(super) fn check_on_forced(
+    call: &TileCall,
+    copy: Operands,
+    bits: i64,
+    context: &mut DispatchContext,
+) -> Result<(), Condition> {
     check(given(call).collect(), copy, bits, context)
 }
 
 /// `vec_auto` passes over a `cache` that does not apply, and on a store over all but a misplaced `l2_evict`.
-pub(super) fn check_on_vec_auto(call: &TileCall, copy: Operands, bits: i64, context: &mut DispatchContext) -> Result<(), Condition> {
+pub(super) fn check_on_vec_auto(
+    call: &TileCall,
+    copy: Operands,
+    bits: i64,
+    context: &mut DispatchContext,
+) -> Result<(), Condition> {
     let source = copy.src.tensor.scope;
     let counts = |hint: &Hint| match hint.keyword {
         CACHE => hint.is_known() && source == MemoryScope::Global,
@@ -70,7 +80,9 @@ fn check(hints: Vec<Hint>, copy: Operands, bits: i64, context: &mut DispatchCont
     }
     if !hints.is_empty() {
         let hints = hints.iter().map(Hint::to_string).collect::<Vec<_>>().join(", ");
-        let message = format!("TVM puts {hints} on the load, and the code here does not: the result is the same, the time may differ");
+        let message = format!(
+            "TVM puts {hints} on the load, and the code here does not: the result is the same, the time may differ"
+        );
         context.warnings.push(Diagnostic::warning(message));
     }
     Ok(())

@@ -37,4 +37,3 @@ pub(super) fn matching_regions(copy: Operands, context: &mut DispatchContext) ->
 pub(super) fn threads_along_x(context: &DispatchContext) -> Option<i64> {
     context.launch_params.get(&ThreadTag::Thread(Dim::X))?.1.as_int()
 }
-

@@ -45,7 +45,8 @@ fn first_thread(context: &mut DispatchContext) -> Result<Option<i64>, Condition>
         ExecScope::Warpgroup => &[(Axis::LaneId, 1), (Axis::WidInWg, 32)],
         _ => &[(Axis::LaneId, 1), (Axis::WarpId, 32)],
     };
-    let first: Option<i64> = axes.iter().map(|(axis, step)| Some(context.intra.get(axis)?.offset.as_int()? * step)).sum();
+    let first: Option<i64> =
+        axes.iter().map(|(axis, step)| Some(context.intra.get(axis)?.offset.as_int()? * step)).sum();
     let found = match first {
         Some(first) => format!("thread {first}"),
         None if context.intra.is_empty() => "threads that are not tracked".into(),
@@ -82,7 +83,8 @@ fn warn_of_foreign_registers(region: &Region, context: &mut DispatchContext) {
         let fault = format!("`{name}` is spread over threads, and the one that copies reaches only its own registers");
         faults::wrong_result(context, &fault, &format!("let each thread move its own part of `{name}.local()`"));
     } else if scope != ExecScope::Thread {
-        let message = format!("each thread has its own `{name}`, and this copy uses only that of the {scope}'s first thread");
+        let message =
+            format!("each thread has its own `{name}`, and this copy uses only that of the {scope}'s first thread");
         context.warnings.push(Diagnostic::warning(message).help("give the op thread scope to copy in every thread"));
     }
 }

@@ -64,7 +64,10 @@ fn widest_form(copy: Operands, context: &mut DispatchContext) -> Result<(), Cond
     let condition = Condition::new("256-bit access", "a copy between global memory and registers", copy.route());
     context.require(!shared, condition.remedy("use `vec_128b` twice"))?;
     if context.target.version < 100 {
-        let message = format!("TVM accepts this copy, but its 256-bit instruction needs sm_100, and the target is {}", context.target);
+        let message = format!(
+            "TVM accepts this copy, but its 256-bit instruction needs sm_100, and the target is {}",
+            context.target
+        );
         context.warnings.push(Diagnostic::warning(message).help("use `vec_128b` twice"));
     }
     Ok(())
@@ -96,7 +99,12 @@ fn start(region: &Region, count: i64, in_word: i64, context: &mut DispatchContex
     }
     let local = tensor.scope == MemoryScope::Local;
     if address.as_int().is_some() {
-        faults::check_alignment(&format!("the offset into `{name}`"), &address, if local { in_word } else { count }, context);
+        faults::check_alignment(
+            &format!("the offset into `{name}`"),
+            &address,
+            if local { in_word } else { count },
+            context,
+        );
     }
     let offset = &address - &tensor.elem_offset;
     // Registers are named by the word, so a start within one rounds down.

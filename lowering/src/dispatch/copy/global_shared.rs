@@ -38,7 +38,8 @@ pub(super) fn lower(copy: Operands, context: &mut DispatchContext) -> Result<Blo
     let (round, rounds) = (Var::new("f", DType::I32), count / threads / width.elements);
     let place = [round.expr(), rank_in_team(context), 0.into()];
     let shape = exprs(&[rounds, threads, width.elements]);
-    let offset = |side: &Side| first_element(&side.region.tensor) + side.layout.coordinate(Axis::Memory, &place, &shape);
+    let offset =
+        |side: &Side| first_element(&side.region.tensor) + side.layout.coordinate(Axis::Memory, &place, &shape);
     let (dst, src) = if loads { (&shared, &global) } else { (&global, &shared) };
     let (dst_offset, src_offset) = (offset(dst), offset(src));
     Ok(Transfer { copy, round, rounds, width: width.elements, dst_offset, src_offset }.code(context))
@@ -65,7 +66,11 @@ fn in_global_order<'a>(
     let (leader, follower) = (Layout { swizzle: None, ..sliced(global)? }, sliced(shared)?);
     for (layout, region) in [(&leader, global), (&follower, shared)] {
         if !layout.axes().contains(&Axis::Memory) || (layout.swizzle.is_some() && layout.has_thread_axes()) {
-            let found = format!("axes {:?} on `{}`", layout.axes().iter().map(|axis| axis.name()).collect::<Vec<_>>(), region.tensor.name());
+            let found = format!(
+                "axes {:?} on `{}`",
+                layout.axes().iter().map(|axis| axis.name()).collect::<Vec<_>>(),
+                region.tensor.name()
+            );
             return Err(Condition::new("memory layout", "a layout that gives each element an address", found));
         }
     }
@@ -73,10 +78,18 @@ fn in_global_order<'a>(
     let sorted = leader.permute_dims(&order).map_err(no_common_split)?.canonicalize();
     let followed = follow(&follower, &leader, &order).map(|layout| layout.canonicalize()).ok();
     if followed.is_none() && sorted.shard != leader.canonicalize().shard {
-        faults::wrong_result(context, "it reorders the global side and not the shared one", "let the layouts' tiles divide one another");
+        faults::wrong_result(
+            context,
+            "it reorders the global side and not the shared one",
+            "let the layouts' tiles divide one another",
+        );
     }
     let matched = followed.is_some();
-    Ok((Side { region: global, layout: sorted }, Side { region: shared, layout: followed.unwrap_or(follower) }, matched))
+    Ok((
+        Side { region: global, layout: sorted },
+        Side { region: shared, layout: followed.unwrap_or(follower) },
+        matched,
+    ))
 }
 
 fn allows(global: &Side, global_steps: &[Step], shared: &Side, threads: i64, width: i64) -> Result<(), String> {

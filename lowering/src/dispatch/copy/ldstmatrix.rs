@@ -51,7 +51,11 @@ fn lower(call: &TileCall, context: &mut DispatchContext) -> Result<Block, Refusa
     let fragments = Fragments::new(local, shared, context).map_err(Refusal::Declined)?;
     let (matrices, transposed) = fragments.widest_form(context).map_err(Refusal::Declined)?;
     let in_word = (32 / copy.element_bits().max(1)).max(1);
-    let words = Condition::new("whole registers", format!("a multiple of {in_word} elements in each thread"), fragments.elements);
+    let words = Condition::new(
+        "whole registers",
+        format!("a multiple of {in_word} elements in each thread"),
+        fragments.elements,
+    );
     context.require(fragments.elements % in_word == 0, words).map_err(Refusal::Declined)?;
 
     let instruction = if std::ptr::eq(copy.dst, local) { "ldmatrix" } else { "stmatrix" };
@@ -64,19 +68,27 @@ impl Fragments {
         let registers = sliced(local)?.canonicalize_on_cuda().map_err(no_common_split)?;
         let addresses = sliced(shared)?.canonicalize();
         if let Some(chunk) = addresses.swizzle.map(|swizzle| swizzle.chunk()) {
-            let rows = Condition::new("whole rows", "a swizzle that keeps 8 elements together", format!("one that keeps {chunk}"));
+            let rows = Condition::new(
+                "whole rows",
+                "a swizzle that keeps 8 elements together",
+                format!("one that keeps {chunk}"),
+            );
             context.require(chunk >= 8, rows.remedy("use a `per_element` of 3 or more"))?;
         }
         unswizzled_layout_of(context, local)?;
         let replicas = registers.replica.len() + addresses.replica.len();
-        context.require(replicas == 0, Condition::new("no replicas", "layouts with no replica part", format!("{replicas} such parts")))?;
+        context.require(
+            replicas == 0,
+            Condition::new("no replicas", "layouts with no replica part", format!("{replicas} such parts")),
+        )?;
 
         let steps = constant_steps(&registers, local)?;
         constant_steps(&addresses, shared)?;
         let (owners, within): (Vec<Step>, Vec<Step>) = steps.iter().partition(|step| step.axis.is_thread());
         let axis = owners.first().map(|step| step.axis).filter(|&axis| owners.iter().all(|step| step.axis == axis));
         let [threads, elements] = [owners, within].map(|steps| steps.iter().map(|step| step.extent).product::<i64>());
-        let found = format!("`{}` in {threads} of {}", local.tensor.name(), axis.map_or("no one thread axis", Axis::name));
+        let found =
+            format!("`{}` in {threads} of {}", local.tensor.name(), axis.map_or("no one thread axis", Axis::name));
         let by_lane = matches!(axis, Some(Axis::LaneId | Axis::TidInWg | Axis::Tx));
         let spread = Condition::new("spread over lanes", "registers spread over all lanes of whole warps", found);
         context.require(by_lane && threads % 32 == 0, spread)?;
@@ -91,7 +103,8 @@ impl Fragments {
     fn widest_form(&self, context: &mut DispatchContext) -> Result<(i64, bool), Condition> {
         let reordered = self.in_shared_order();
         let mut obstacle = String::new();
-        let condition = |found: &str| Condition::new("8x8 matrices", "the layout of a tensor-core fragment on both sides", found);
+        let condition =
+            |found: &str| Condition::new("8x8 matrices", "the layout of a tensor-core fragment on both sides", found);
         for matrices in [4, 2, 1] {
             for candidate in reordered.iter().chain([self]) {
                 match candidate.form(matrices) {
@@ -114,7 +127,8 @@ impl Fragments {
         let (in_registers, in_shared) = (in_registers[3]..in_registers[4], in_shared[3]..in_shared[4]);
         let leader = Layout::of_shard(shared.shard[in_shared.clone()].to_vec());
         let order = falling_order(&steps(&leader)?);
-        let followed = follow(&Layout::of_shard(registers.shard[in_registers.clone()].to_vec()), &leader, &order).ok()?;
+        let followed =
+            follow(&Layout::of_shard(registers.shard[in_registers.clone()].to_vec()), &leader, &order).ok()?;
         registers.shard.splice(in_registers, followed.shard);
         shared.shard.splice(in_shared, leader.permute_dims(&order).ok()?.shard);
         Some(Self { registers, shared, ..*self })
@@ -126,18 +140,30 @@ impl Fragments {
         let steps = steps(&grouped)?;
         let part = |at: usize| steps[separators[at]..separators[at + 1]].to_vec();
         let stride = |at: usize| if let [only] = part(at)[..] { Some(only.stride) } else { None };
-        Some(Parts { warp: part(0), row: stride(1)?, quad: stride(2)?, instruction: part(3), matrix: part(4), pair: stride(5)? })
+        Some(Parts {
+            warp: part(0),
+            row: stride(1)?,
+            quad: stride(2)?,
+            instruction: part(3),
+            matrix: part(4),
+            pair: stride(5)?,
+        })
     }
 
     /// Whether the matrices are transposed, or why they do not fit the instruction.
     fn form(&self, matrices: i64) -> Result<bool, String> {
-        ensure(self.elements % (2 * matrices) == 0, || format!("{} elements a thread, which are not whole pairs", self.elements))?;
-        let (Some(registers), Some(shared)) = (self.parts(&self.registers, matrices), self.parts(&self.shared, matrices))
+        ensure(self.elements % (2 * matrices) == 0, || {
+            format!("{} elements a thread, which are not whole pairs", self.elements)
+        })?;
+        let (Some(registers), Some(shared)) =
+            (self.parts(&self.registers, matrices), self.parts(&self.shared, matrices))
         else {
             return Err("layouts that do not split into 8 rows of 4 lanes with a pair each".into());
         };
         let warps_in_order = self.warps == 1 || matches!(registers.warp[..], [Step { stride: 32, .. }]);
-        ensure(warps_in_order && (registers.row, registers.quad) == (4, 1), || "registers in lanes that are not consecutive".into())?;
+        ensure(warps_in_order && (registers.row, registers.quad) == (4, 1), || {
+            "registers in lanes that are not consecutive".into()
+        })?;
         ensure(registers.pair == 1, || format!("the two registers of a pair {} apart", registers.pair))?;
 
         let whole_rows = |stride: i64| stride > 0 && stride % 8 == 0;
@@ -147,7 +173,9 @@ impl Fragments {
         let transposed = shared.row == 1 && whole_rows(shared.pair) && shared.quad == 2 * shared.pair;
         ensure(straight || transposed, || {
             let Parts { row, quad, pair, .. } = shared;
-            format!("shared strides of {pair} in a pair, {quad} between lanes and {row} between rows, not rows of 8 neighbours")
+            format!(
+                "shared strides of {pair} in a pair, {quad} between lanes and {row} between rows, not rows of 8 neighbours"
+            )
         })?;
         ensure(aligned, || "matrices in shared memory that are not a multiple of 8 elements apart".into())?;
         Ok(transposed)

@@ -60,7 +60,9 @@ pub(super) fn long_dimensions(region: &Region) -> Vec<(usize, Expr)> {
 /// The layout of the region alone, with its thread axes folded into one.
 pub(super) fn sliced(region: &Region) -> Result<Layout, Condition> {
     let name = region.tensor.name();
-    let misfit = |found: String| Condition::new("regular region", format!("a region that strides of `{name}` can describe"), found);
+    let misfit = |found: String| {
+        Condition::new("regular region", format!("a region that strides of `{name}` can describe"), found)
+    };
     let layout = region.tensor.layout.as_ref().ok_or_else(|| misfit("a tensor with no layout".into()))?;
     let slice = layout.canonicalize_on_cuda().and_then(|layout| layout.slice(&region.tensor.shape, &region.ranges));
     slice.map_err(|error| misfit(format!("that {error}")))?.ok_or_else(|| {
@@ -88,7 +90,11 @@ pub(super) struct Step {
 
 pub(super) fn steps(layout: &Layout) -> Option<Vec<Step>> {
     let step = |iter: &tirx_ir::LayoutIter| {
-        Some(Step { extent: iter.extent.as_int().filter(|&size| size > 0)?, stride: iter.stride.as_int()?, axis: iter.axis })
+        Some(Step {
+            extent: iter.extent.as_int().filter(|&size| size > 0)?,
+            stride: iter.stride.as_int()?,
+            axis: iter.axis,
+        })
     };
     layout.shard.iter().map(step).collect()
 }
@@ -96,7 +102,8 @@ pub(super) fn steps(layout: &Layout) -> Option<Vec<Step>> {
 pub(super) fn constant_steps(layout: &Layout, region: &Region) -> Result<Vec<Step>, Condition> {
     steps(layout).ok_or_else(|| {
         let (extents, strides): (Vec<_>, Vec<_>) = layout.shard.iter().map(|iter| (&iter.extent, &iter.stride)).unzip();
-        let needed = format!("strides and positive extents of `{}` that are known at compile time", region.tensor.name());
+        let needed =
+            format!("strides and positive extents of `{}` that are known at compile time", region.tensor.name());
         Condition::new("constant strides", needed, format!("extents {extents:?} with strides {strides:?}"))
             .remedy("let only the tensor's first dimension be symbolic")
     })

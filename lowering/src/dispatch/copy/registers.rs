@@ -70,11 +70,13 @@ fn owned_registers(local: &Region, context: &mut DispatchContext) -> Result<Layo
     let beyond = layout.shard.iter().map(|iter| iter.axis).find(|axis| !axis.scopes().is_none_or(within_team));
     let found = beyond.map_or("no axis beyond it".into(), |axis| format!("`{name}` spread over `{axis}`"));
     let owned = Condition::new("team owns the registers", format!("registers spread over one {scope} at most"), found);
-    context.require(beyond.is_none(), owned.remedy("give the op the scope that the layout spans, or copy `.local()`"))?;
+    context
+        .require(beyond.is_none(), owned.remedy("give the op the scope that the layout spans, or copy `.local()`"))?;
 
     let registers = sliced(local)?;
     let shifted = registers.offset.iter().find(|(axis, offset)| axis.is_thread() && !offset.is_int(0));
-    let found = shifted.map_or("one that does".into(), |(axis, offset)| format!("one that starts at `{axis}` {offset}"));
+    let found =
+        shifted.map_or("one that does".into(), |(axis, offset)| format!("one that starts at `{axis}` {offset}"));
     let first = Condition::new("first thread", format!("a region of `{name}` that starts in the first thread"), found);
     context.require(shifted.is_none(), first.remedy("slice only the dimensions that lie within a thread"))?;
     Ok(registers)
@@ -108,7 +110,11 @@ impl<'a> Plan<'a> {
             let mut within = steps[at].extent;
             for part in constant_steps(&Layout::of_shard(group), memory)? {
                 within /= part.extent;
-                walks.push(Walk { extent: part.extent, in_memory: part.stride, in_registers: steps[at].stride * within });
+                walks.push(Walk {
+                    extent: part.extent,
+                    in_memory: part.stride,
+                    in_registers: steps[at].stride * within,
+                });
             }
         }
         if walks.is_empty() {
@@ -153,7 +159,9 @@ impl<'a> Plan<'a> {
             ensure(width <= chunk, || format!("the swizzle of `{name}` keeps only {chunk} elements together"))?;
         }
         let run = self.run();
-        ensure(run % width == 0, || format!("a thread's elements lie in `{name}` in runs of {run}, which is not a multiple of {width}"))?;
+        ensure(run % width == 0, || {
+            format!("a thread's elements lie in `{name}` in runs of {run}, which is not a multiple of {width}")
+        })?;
         for walk in self.split(width).0 {
             aligned_stride(walk.in_memory, self.memory, width)?;
             aligned_stride(walk.in_registers, self.local, width)?;

@@ -4,7 +4,10 @@ use super::operands::{Operands, memory_offset};
 use super::width::is_multiple;
 use crate::dispatch::context::DispatchContext;
 use tirx_ir::arith::{Analyzer, simplify};
-use tirx_ir::{Axis, Block, DType, Dim, ExecScope, Expr, LoopKind, MemoryScope, Range, ScopeBinding, Stmt, Tensor, TensorType, ThreadTag, Var};
+use tirx_ir::{
+    Axis, Block, DType, Dim, ExecScope, Expr, LoopKind, MemoryScope, Range, ScopeBinding, Stmt, Tensor, TensorType,
+    ThreadTag, Var,
+};
 
 /// In each round, every thread moves `width` elements between two offsets into the operands' memory.
 pub(super) struct Transfer<'a> {

@@ -3,7 +3,7 @@
 use super::operands::Operands;
 use crate::dispatch::context::DispatchContext;
 use tirx_ir::arith::Analyzer;
-use tirx_ir::{Expr, Region};
+use tirx_ir::{BinaryOp, Expr, ExprKind, Region, Var};
 
 const WIDEST_BITS: i64 = 128;
 
@@ -28,17 +28,31 @@ pub(super) fn widest(copy: Operands, obstacle: impl Fn(i64) -> Result<(), String
 
 /// Like TVM, this knows nothing of the variables' ranges or definitions.
 pub(super) fn is_multiple(value: &Expr, width: i64) -> bool {
-    width == 1 || Analyzer::default().can_prove_divisible(value, width)
+    width == 1 || Analyzer::default().can_prove_divisible(&as_tvm_sees(value), width)
+}
+
+/// TVM proves nothing about the factors of a bitwise result or a selection.
+fn as_tvm_sees(value: &Expr) -> Expr {
+    match value.kind() {
+        ExprKind::Binary(BinaryOp::BitAnd | BinaryOp::BitOr | BinaryOp::BitXor, ..) | ExprKind::Select(..) => {
+            Var::new("unknown", value.dtype()).expr()
+        }
+        _ => value.map_operands(&mut as_tvm_sees),
+    }
 }
 
 pub(super) fn aligned_start(offset: &Expr, region: &Region, width: i64) -> Result<(), String> {
     let verdict = if offset.as_int().is_some() { "is not" } else { "is not known to be" };
     let name = region.tensor.name();
-    ensure(is_multiple(offset, width), || format!("the region starts at element {offset} of `{name}`, which {verdict} a multiple of {width}"))
+    ensure(is_multiple(offset, width), || {
+        format!("the region starts at element {offset} of `{name}`, which {verdict} a multiple of {width}")
+    })
 }
 
 pub(super) fn aligned_stride(stride: i64, region: &Region, width: i64) -> Result<(), String> {
-    ensure(stride % width == 0, || format!("`{}` has a stride of {stride}, which is not a multiple of {width}", region.tensor.name()))
+    ensure(stride % width == 0, || {
+        format!("`{}` has a stride of {stride}, which is not a multiple of {width}", region.tensor.name())
+    })
 }
 
 pub(super) fn ensure(holds: bool, obstacle: impl FnOnce() -> String) -> Result<(), String> {
