@@ -11,7 +11,7 @@ pub const ALIASES: &[(&str, &str)] = &[
     ("tvm.script.tirx", "T"), ("tvm.tirx.script", "T"), ("T.builder", "T"), ("T.parser", "T"),
     ("tvm.script.ir_builder.tirx", "T"), ("tvm.script.parser.tirx", "T"),
     ("tvm.script.ir", "I"), ("tvm.script.parser.ir", "I"), ("tvm.script.ir_module", "I.ir_module"),
-    ("tvm.tirx.layout", "layout"), ("T.tile", "tile"), ("T.tirx", "tile"),
+    ("tvm.tirx.layout", "layout"), ("T.tile", "tile"), 
     ("tvm.backend.cuda.tile_primitive.tma_utils", "tma"),
     ("tvm.tirx.lang.alloc_pool.SMEMPool", "T.SMEMPool"), ("tvm.backend.cuda.lang.alloc_pool.SMEMPool", "T.SMEMPool"),
     ("tvm.backend.cuda.lang.SMEMPool", "T.SMEMPool"),

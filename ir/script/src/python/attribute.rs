@@ -17,11 +17,11 @@ impl Interpreter<'_> {
             Value::Class(class) if name == "__name__" => return Ok(class.name.clone().into()),
             Value::Class(class) => class.find(name).map(|member| self.bind_member(member, value)),
             Value::Wrapped(Wrapper::Super, pair) if let [Value::Class(class), receiver] = &pair.one_or_many()[..] => {
-                let fallback = || (name == "__init__").then(|| Value::Library("print".into()));
+                let fallback = || (name == "__init__").then(|| Value::Library("object.__init__".into()));
                 class.inherited(name).or_else(fallback).map(|member| self.bind_member(member, receiver))
             }
             Value::Function(closure) if name == "__name__" => return Ok(closure.name().into()),
-            // The members of an `IntEnum` are plain integers here, and so are the IR's constant extents.
+            // The members of an `IntEnum` are plain integers here.
             Value::Int(_) if name == "value" => return Ok(value.clone()),
             Value::Slice(parts) => {
                 ["start", "stop", "step"].iter().position(|part| *part == name).map(|at| Ok(parts[at].clone()))

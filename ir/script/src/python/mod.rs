@@ -97,14 +97,15 @@ impl<'a> Interpreter<'a> {
 
     /// Makes each later use of what `stmt` would have set fail with `error`.
     pub fn poison(&mut self, stmt: &ast::Stmt, error: &Error) {
-        let effects = syntax::effects(stmt);
+        let (effects, is_assignment) = (syntax::effects(stmt), stmt.is_assign_stmt() || stmt.is_ann_assign_stmt());
         let is_mutable = |name: &&str| {
             matches!(self.scope.get(name), Some(Value::List(_) | Value::Dict(_) | Value::Set(_) | Value::Object(_)))
         };
         let mutated = effects.mutated.into_iter().filter(is_mutable).filter(|_| self.building.is_none());
         for name in effects.bound.into_iter().chain(mutated) {
-            // A kernel's scalar variable outlives a failed store to it.
-            if self.building.is_none() || self.scope.get(name).is_none_or(|value| value.scalar_variable().is_none()) {
+            // In a kernel a name is defined once, so a failed statement leaves an earlier definition in force.
+ let stands = self.in_script && (self.scope.own(name).is_some() || !is_assignment || self.scope.get(name).is_some_and(|value| value.scalar_variable().is_some()));
+ if !stands || self.scope.get(name).is_none() {
                 self.scope.set(name, Value::Poison(Rc::new(error.clone())));
             }
         }

@@ -332,6 +332,7 @@ conversions! {
     Rc<str> => Self::Str;
     Dict => |dict| Self::Dict(Rc::new(RefCell::new(dict)));
     Expr => Self::Expr;
+    &Expr => |expr: &Expr| Self::Expr(expr.clone());
     Tensor => Self::Tensor;
     Ir => |ir| Self::Ir(Rc::new(ir));
 }

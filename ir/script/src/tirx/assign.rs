@@ -1,12 +1,12 @@
 //! Assignments in a kernel: stores, scalar variables, `T.let`, and names for compile-time objects.
 
 use super::Ir;
-use super::body::pointee;
+use super::convert::constant;
 use crate::error::Result;
 use crate::python::{Interpreter, Value, Wrapper, deeper};
 use crate::syntax::span;
 use ruff_python_ast::{self as ast, Expr as E};
-use tirx_ir::{Attrs, DType, Expr, MemoryScope, ScalarType, StmtKind, Tensor, TensorType, Var};
+use tirx_ir::{Attrs, DType, Expr, ExprKind, Intrinsic, MemoryScope, ScalarType, StmtKind, Tensor, TensorType, Var};
 
 impl Interpreter<'_> {
     pub(super) fn script_assign(&mut self, stmt: &ast::StmtAssign) -> Result<()> {
@@ -42,7 +42,10 @@ impl Interpreter<'_> {
 
     pub(super) fn store(&mut self, tensor: &Tensor, indices: Vec<Expr>, value: &Value) -> Result<Value> {
         let dtype = Expr::load(tensor, indices.clone()).dtype();
-        let value = if dtype.scalar == ScalarType::Handle { value.pointer()? } else { value.numeric()? };
+        let value = match value.as_number() {
+ _ if dtype.scalar == ScalarType::Handle => value.pointer()?,
+ Some(number) => value.expr().and_then(|literal| constant(literal.as_number().unwrap_or(number), dtype.element()))?,
+ None => value.numeric()?, };
         if value.dtype().lanes != dtype.lanes {
             bail!("a value of type {} cannot be stored as {dtype}", value.dtype(); "match the lanes; `T.Broadcast(value, lanes)` repeats one");
         }
@@ -51,7 +54,7 @@ impl Interpreter<'_> {
 
     fn bind_target(&mut self, target: &E, value: Value) -> Result<()> {
         match target {
-            E::Name(name) => self.settle(&name.id, value, 0).map(|value| self.bind_name(&name.id, value)),
+            E::Name(name) => self.settle(&name.id, value, 0).and_then(|value| self.define_name(&name.id, value).map_err(|error| error.at(span(name)))),
             E::Attribute(it) => {
                 let error = error!("a kernel can assign only to the scalar variables of an object";
                     "create it in `__init__`, as in `self.{} = T.local_scalar(\"int32\")`", it.attr);
@@ -83,7 +86,7 @@ impl Interpreter<'_> {
             {
                 return Ok(self.shape_var_like(name, var)?.map_or(value.clone(), |known| known.expr().into()));
             }
-            (Value::Expr(pointer), _) if pointer.dtype() == DType::HANDLE => return self.bind_pointer(name, pointer),
+            (Value::Expr(pointer), _) if pointer.dtype() == DType::HANDLE => return self.bind_var(var_like(name, pointer), pointer.clone()),
             (Value::Expr(_) | Value::Bool(_) | Value::Int(_) | Value::Float(_), _) => {
                 let variable = self.scalar(name, value.numeric()?.dtype(), MemoryScope::Local)?;
                 self.store(&variable, vec![0.into()], &value)?;
@@ -100,13 +103,6 @@ impl Interpreter<'_> {
             }
         }
         Ok(value)
-    }
-
-    fn bind_pointer(&mut self, name: &str, pointer: &Expr) -> Result<Value> {
-        if self.scope.own(name).is_some() {
-            bail!("`{name}` is already defined in this block, and a pointer cannot be reassigned"; "use a new name");
-        }
-        self.bind_var(var_like(name, pointer), pointer.clone())
     }
 
     pub(super) fn bind_var(&mut self, var: Var, value: Expr) -> Result<Value> {
@@ -153,7 +149,15 @@ impl Interpreter<'_> {
                 Expr::load(&variable, vec![0.into()]).into()
             }
         };
-        self.bind_name(name, declared);
+        self.define_name(name, declared).map_err(|error| error.at(span(&*stmt.target)))
+    }
+
+    /// As in TVM, a block defines a name once.
+    fn define_name(&mut self, name: &str, value: Value) -> Result<()> {
+        if let Some(earlier) = self.scope.own(name) && !matches!(earlier, Value::Poison(_)) && !earlier.is(&value) {
+            bail!("`{name}` is already defined in this block"; "use a new name; only a scalar variable, such as `x = 0` makes, can be assigned again");
+        }
+        self.bind_name(name, value);
         Ok(())
     }
 
@@ -179,5 +183,18 @@ impl Interpreter<'_> {
 
 /// A variable that can be bound to `value`.
 pub fn var_like(name: &str, value: &Expr) -> Var {
+ if let Some(model) = value.as_var() { return model.fresh(name); }
     pointee(value).map_or_else(|| Var::new(name, value.dtype()), |(element, scope)| Var::pointer(name, element, scope))
+}
+
+/// What a pointer points to, where the expression shows it.
+fn pointee(pointer: &Expr) -> Option<(DType, MemoryScope)> {
+    match pointer.kind() {
+        ExprKind::AddressOf(tensor, _) | ExprKind::Data(tensor) => Some((tensor.dtype, tensor.scope)),
+        ExprKind::Var(var) => var.pointee(),
+        _ => pointer
+            .as_intrinsic()
+            .filter(|(known, _)| *known == Intrinsic::AddByteOffset)
+            .and_then(|(_, args)| pointee(&args[0])),
+    }
 }

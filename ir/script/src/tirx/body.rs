@@ -6,7 +6,7 @@ use crate::python::{Flow, Interpreter, Value};
 use crate::syntax::{self, span};
 use ruff_python_ast::{self as ast, Expr as E, Stmt as S};
 use tirx_ir::builder::{Frame, FrameId};
-use tirx_ir::{Expr, ExprKind, SourceSpan, Span, StmtKind};
+use tirx_ir::{SourceSpan, Span, StmtKind};
 
 impl Interpreter<'_> {
     /// Reads statements into the current frame. One that fails becomes an opaque statement.
@@ -193,14 +193,3 @@ impl Interpreter<'_> {
     }
 }
 
-/// What a pointer points to, where the expression shows it.
-pub fn pointee(pointer: &Expr) -> Option<(tirx_ir::DType, tirx_ir::MemoryScope)> {
-    match pointer.kind() {
-        ExprKind::AddressOf(tensor, _) | ExprKind::Data(tensor) => Some((tensor.dtype, tensor.scope)),
-        ExprKind::Var(var) => var.pointee(),
-        _ => pointer
-            .as_intrinsic()
-            .filter(|(known, _)| *known == tirx_ir::Intrinsic::AddByteOffset)
-            .and_then(|(_, args)| pointee(&args[0])),
-    }
-}

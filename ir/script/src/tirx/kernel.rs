@@ -3,7 +3,7 @@
 use super::{Building, Ir};
 use crate::error::Result;
 use crate::library::Functions;
-use crate::python::{Args, Closure, Code, Interpreter, Style, Value, Wrapper};
+use crate::python::{Args, Closure, Code, Interpreter, Scope, Style, Value, Wrapper};
 use crate::syntax::{self, EachExpr, span};
 use ruff_python_ast::visitor::Visitor;
 use ruff_python_ast::{self as ast, Expr as E};
@@ -176,8 +176,7 @@ impl Interpreter<'_> {
             statements: 0,
         };
         let outer = self.building.replace(Box::new(building));
-        let result = self.within(scope, true, |this| {
-            this.unnamed(|this| this.signature(def).and_then(|()| this.inline_body(&def.body)))
+        let result = self.within(scope.child(), true, |this| { this.unnamed(|this| this.signature(def, &scope).and_then(|()| this.inline_body(&def.body)))
         });
         let building = std::mem::replace(&mut self.building, outer);
         result?;
@@ -188,20 +187,16 @@ impl Interpreter<'_> {
         Ok(kernel)
     }
 
-    fn signature(&mut self, def: &ast::StmtFunctionDef) -> Result<()> {
+    /// `fixed` holds the compile-time parameters, and the optional ones left out.
+fn signature(&mut self, def: &ast::StmtFunctionDef, fixed: &Scope) -> Result<()> {
         if let Some(variadic) = def.parameters.vararg.as_ref().or(def.parameters.kwarg.as_ref()) {
             return Err(error!("a kernel has a fixed list of parameters"; "name each one").at(span(&**variadic)));
         }
         for parameter in def.type_params.iter().flat_map(|parameters| parameters.iter()) {
             self.define_shape_var(parameter.name(), DType::I64)?;
         }
-        // The compile-time parameters, and the optional ones left out, already have their values.
-        let is_open = |parameter: &&ast::ParameterWithDefault| match self.scope.own(parameter.name()) {
-            Some(Value::Expr(var)) => var.as_var().is_some(),
-            known => known.is_none(),
-        };
-        for parameter in def.parameters.iter_non_variadic_params().filter(is_open).collect::<Vec<_>>() {
-            let name = parameter.name();
+        for parameter in def.parameters.iter_non_variadic_params().filter(|parameter| fixed.own(parameter.name()).is_none()) {
+let name = parameter.name();
             let untyped = || {
                 error!("the parameter `{name}` has no type"; "annotate it, as in `{name}: T.Buffer((128,), \"float32\")`").at(span(name))
             };
@@ -289,8 +284,8 @@ impl Value {
     pub(super) fn annotated_var(&self) -> Result<Var> {
         match self {
             Self::Expr(expr) if let Some(var) = expr.as_var() => Ok(var.clone()),
-            Self::Library(name)
-                if name.starts_with("T.")
+            _ if self.is_library("T.TensorMap") => Ok(Var::tensor_map("")),
+Self::Library(name) if name.starts_with("T.")
                     && let Ok(dtype) = self.dtype() =>
             {
                 Ok(Var::new("", dtype))

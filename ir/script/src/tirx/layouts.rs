@@ -1,7 +1,6 @@
 //! Layouts as they are written: `TileLayout(S[...] + R[...] + offset)`, swizzles, and TVM's helpers.
 
 use super::Ir;
-use super::members::plain;
 use crate::error::{Error, Result};
 use crate::library::Functions;
 use crate::limits;
@@ -152,11 +151,11 @@ fn on_axis(amount: &Value, axis: Axis) -> Result<Layout> {
     Ok(Layout { offset: [(axis, amount.index()?)].into(), ..Layout::default() })
 }
 
-/// A bare number counts along memory, and a bare axis is one step along it.
+/// A bare number counts along memory.
 fn as_terms(value: &Value) -> Result<Layout> {
     match value.as_ir() {
         Some(Ir::LayoutTerms(terms)) => Ok(terms.clone()),
-        Some(Ir::Axis(axis)) => on_axis(&Value::Int(1), *axis),
+        Some(Ir::Axis(axis)) => bail!("an axis is not a stride"; "write `1 @ {axis}`"),
         _ => on_axis(value, Axis::Memory),
     }
 }
@@ -227,7 +226,7 @@ pub fn mma_shared(dtype: DType, mode: &Value, shape: &Value) -> Result<Layout> {
     if mode == 0 && !divides(columns, width) {
         return Ok(Layout::row_major(&shape).canonicalize());
     }
-    if mode > 0 && !(divides(rows, 8) && divides(columns, width)) {
+    if mode > 0 && !(divides(columns, width) && (divides(rows, 8) || columns.is_int(width))) {
         bail!("{rows} × {columns} is not a whole number of this swizzle's atoms of 8 × {width} {dtype}"; "pad the shape, or take a narrower swizzle");
     }
     let mut layout = Layout::row_major(&[outer, &[columns / width, rows.clone(), width.into()]].concat());
@@ -260,11 +259,11 @@ pub fn method(layout: &Layout, args: &mut Args) -> Result<Value> {
     finished(match &*args.callee.clone() {
         "is_swizzle" => return Ok(layout.is_swizzle().into()),
         "is_trivial" => return Ok(layout.is_trivial().into()),
-        "span" => return Ok(plain(&layout.span(args.opt("axis_name").map_or(Ok(Axis::Memory), |name| axis(&name))?))),
+        "span" => return Ok(Value::from(layout.span(args.opt("axis_name").map_or(Ok(Axis::Memory), |name| axis(&name))?))),
         "size" => {
             let only = args.opt("axis_name").map(|name| axis(&name)).transpose()?;
             let counted = layout.shard.iter().filter(|iter| only.is_none_or(|axis| axis == iter.axis));
-            return Ok(plain(&Expr::product(counted.map(|iter| &iter.extent))));
+            return Ok(Value::from(Expr::product(counted.map(|iter| &iter.extent))));
         }
         "apply" => return apply(layout, args),
         "group" => {
@@ -295,6 +294,6 @@ fn apply(layout: &Layout, args: &mut Args) -> Result<Value> {
         bail!("{} indices are given for {} dimensions", indices.len(), shape.len(); "give one for each, or one flat index");
     }
     let coordinate =
-        |axis: Axis| (axis.name().into(), plain(&tirx_ir::arith::simplify(&layout.coordinate(axis, &indices, &shape))));
+        |axis: Axis| (axis.name().into(), Value::from(tirx_ir::arith::simplify(&layout.coordinate(axis, &indices, &shape))));
     Ok(crate::python::Dict::of(layout.axes().into_iter().map(coordinate))?.into())
 }

@@ -19,11 +19,6 @@ pub fn method_names(value: &Value) -> &'static str {
     }
 }
 
-/// A constant as Python's integer, so that plain Python can compute with a shape.
-pub fn plain(expr: &Expr) -> Value {
-    expr.as_int().filter(|_| expr.dtype() == DType::I32).map_or_else(|| expr.clone().into(), Value::from)
-}
-
 fn iters(iters: &[LayoutIter]) -> Value {
     Value::list(iters.iter().cloned().map(Ir::Iter))
 }
@@ -43,10 +38,10 @@ impl Interpreter<'_> {
                 "ty" => value.clone(),
                 "name" => tensor.name().into(),
                 "dtype" => tensor.dtype.to_string().into(),
-                "shape" => Value::tuple(tensor.shape.iter().map(plain)),
-                "strides" => Value::tuple(tensor.strides.iter().map(plain)),
-                "elem_offset" => plain(&tensor.elem_offset),
-                "byte_offset" => plain(&(&tensor.elem_offset * tensor.dtype.bytes() as i64)),
+                "shape" => Value::tuple(&tensor.shape),
+                "strides" => Value::tuple(&tensor.strides),
+                "elem_offset" => Value::from(&tensor.elem_offset),
+                "byte_offset" => Value::from(&tensor.elem_offset * tensor.dtype.bytes() as i64),
                 "data_alignment" => i64::from(tensor.align).into(),
                 "storage_scope" => tensor.scope.name().into(),
                 "layout" => tensor.layout.clone().map_or(Value::None, |layout| Ir::Layout(layout).into()),
@@ -57,7 +52,7 @@ impl Interpreter<'_> {
             (Value::Expr(expr), ..) => match (name, expr.kind(), expr.as_number()) {
                 ("ty" | "dtype", ..) => expr.dtype().to_string().into(),
                 ("source" | "buffer", ExprKind::Load(tensor, _), _) => tensor.clone().into(),
-                ("indices", ExprKind::Load(_, indices), _) => Value::list(indices.iter().map(plain)),
+                ("indices", ExprKind::Load(_, indices), _) => Value::list(indices),
                 ("name", ExprKind::Var(var), _) => var.name().into(),
                 ("value", _, Some(Number::Int(value))) => value.into(),
                 ("value", _, Some(Number::Float(value))) => value.into(),
@@ -69,8 +64,8 @@ impl Interpreter<'_> {
             (_, Some(Ir::Layout(layout)), "tile_layout") => {
                 Ir::Layout(Layout { swizzle: None, ..layout.clone() }).into()
             }
-            (_, Some(Ir::Iter(iter)), "extent") => plain(&iter.extent),
-            (_, Some(Ir::Iter(iter)), "stride") => plain(&iter.stride),
+            (_, Some(Ir::Iter(iter)), "extent") => Value::from(&iter.extent),
+            (_, Some(Ir::Iter(iter)), "stride") => Value::from(&iter.stride),
             (_, Some(Ir::Iter(iter)), "axis") => Ir::Axis(iter.axis).into(),
             (_, Some(Ir::Axis(axis)), "name") => axis.name().into(),
             (_, Some(Ir::Pool(pool)), "offset") => pool.borrow().offset.into(),

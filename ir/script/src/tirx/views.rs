@@ -2,7 +2,6 @@
 
 use super::exprs::advance;
 use super::layouts::{self, positions};
-use super::members::plain;
 use super::{Ir, tensors};
 use crate::error::Result;
 use crate::python::{Args, Interpreter, Value};
@@ -136,11 +135,6 @@ fn reshaped(tensor: &Tensor, mut shape: Vec<Expr>) -> Result<TensorType> {
         shape[open] = 1.into();
         let rest = Expr::product(&shape);
         shape[open] = if rest.is_int(0) { rest } else { tensor.elements() / rest };
-    }
-    if let Some((new, old)) =
-        Expr::product(&shape).as_int().zip(tensor.elements().as_int()).filter(|(new, old)| new > old)
-    {
-        bail!("the view has {new} elements, but `{}` has {old}", tensor.name(); "give a shape of the same size");
     }
     Ok(TensorType { shape, strides: Vec::new(), ..tensor.ty().clone() })
 }
@@ -297,7 +291,7 @@ fn chunk(tensor: &Tensor, counts: &[Value], picks: &[Value]) -> Result<Value> {
         _ if count.int()? < 1 => Err(count.expected("a positive count")),
         _ => {
             let (pick, size) = (pick.index()?, extent / count.int()?);
-            Ok(Value::Slice(Rc::new([plain(&(&pick * &size)), plain(&((pick + 1) * size)), Value::None])))
+            Ok(Value::Slice(Rc::new([Value::from(&pick * &size), Value::from((pick + 1) * size), Value::None])))
         }
     };
     let indices = picks.iter().zip(counts).zip(&tensor.shape).map(index).collect::<Result<Vec<_>>>()?;
@@ -328,7 +322,7 @@ fn rearranging<'a>(tensor: &Tensor, args: &mut Args) -> Result<Vec<Step<'a>>> {
     let mut sizes = Vec::new();
     for (group, extent) in from.iter().zip(&tensor.shape) {
         let size = |name: &&str| given.iter().find(|(own, _)| **own == **name).map(|(_, size)| size.int()).transpose();
-        let (known, extent) = (group.iter().map(size).collect::<Result<Vec<_>>>()?, plain(extent).int()?);
+        let (known, extent) = (group.iter().map(size).collect::<Result<Vec<_>>>()?, Value::from(extent).int()?);
         let product = known
             .iter()
             .flatten()
