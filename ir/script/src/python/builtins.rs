@@ -83,7 +83,7 @@ pub const FUNCTIONS: Functions = &[
         (items, _) => py.call_method(&items, "pop", Args::of([Value::Int(0)])),
     }),
     ("object.__init__", |_, _| Ok(Value::None)),
-("ord", |_, a| Ok(a.get("c")?.str()?.chars().next().map_or(0, |letter| letter as usize).into())),
+    ("ord", |_, a| Ok(a.get("c")?.str()?.chars().next().map_or(0, |letter| letter as usize).into())),
     ("pow", |py, a| py.binary(Operator::Pow, &a.get("base")?, &a.get("exp")?)),
     ("print", |_, a| Ok(drop((a.rest(), a.rest_keywords())).into())),
     ("property", |_, a| Ok(a.get("getter")?.wrapped(Wrapper::Property))),

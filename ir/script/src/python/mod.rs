@@ -104,8 +104,11 @@ impl<'a> Interpreter<'a> {
         let mutated = effects.mutated.into_iter().filter(is_mutable).filter(|_| self.building.is_none());
         for name in effects.bound.into_iter().chain(mutated) {
             // In a kernel a name is defined once, so a failed statement leaves an earlier definition in force.
- let stands = self.in_script && (self.scope.own(name).is_some() || !is_assignment || self.scope.get(name).is_some_and(|value| value.scalar_variable().is_some()));
- if !stands || self.scope.get(name).is_none() {
+            let stands = self.in_script
+                && (self.scope.own(name).is_some()
+                    || !is_assignment
+                    || self.scope.get(name).is_some_and(|value| value.scalar_variable().is_some()));
+            if !stands || self.scope.get(name).is_none() {
                 self.scope.set(name, Value::Poison(Rc::new(error.clone())));
             }
         }

@@ -43,9 +43,12 @@ impl Interpreter<'_> {
     pub(super) fn store(&mut self, tensor: &Tensor, indices: Vec<Expr>, value: &Value) -> Result<Value> {
         let dtype = Expr::load(tensor, indices.clone()).dtype();
         let value = match value.as_number() {
- _ if dtype.scalar == ScalarType::Handle => value.pointer()?,
- Some(number) => value.expr().and_then(|literal| constant(literal.as_number().unwrap_or(number), dtype.element()))?,
- None => value.numeric()?, };
+            _ if dtype.scalar == ScalarType::Handle => value.pointer()?,
+            Some(number) => {
+                value.expr().and_then(|literal| constant(literal.as_number().unwrap_or(number), dtype.element()))?
+            }
+            None => value.numeric()?,
+        };
         if value.dtype().lanes != dtype.lanes {
             bail!("a value of type {} cannot be stored as {dtype}", value.dtype(); "match the lanes; `T.Broadcast(value, lanes)` repeats one");
         }
@@ -54,7 +57,9 @@ impl Interpreter<'_> {
 
     fn bind_target(&mut self, target: &E, value: Value) -> Result<()> {
         match target {
-            E::Name(name) => self.settle(&name.id, value, 0).and_then(|value| self.define_name(&name.id, value).map_err(|error| error.at(span(name)))),
+            E::Name(name) => self
+                .settle(&name.id, value, 0)
+                .and_then(|value| self.define_name(&name.id, value).map_err(|error| error.at(span(name)))),
             E::Attribute(it) => {
                 let error = error!("a kernel can assign only to the scalar variables of an object";
                     "create it in `__init__`, as in `self.{} = T.local_scalar(\"int32\")`", it.attr);
@@ -86,7 +91,9 @@ impl Interpreter<'_> {
             {
                 return Ok(self.shape_var_like(name, var)?.map_or(value.clone(), |known| known.expr().into()));
             }
-            (Value::Expr(pointer), _) if pointer.dtype() == DType::HANDLE => return self.bind_var(var_like(name, pointer), pointer.clone()),
+            (Value::Expr(pointer), _) if pointer.dtype() == DType::HANDLE => {
+                return self.bind_var(var_like(name, pointer), pointer.clone());
+            }
             (Value::Expr(_) | Value::Bool(_) | Value::Int(_) | Value::Float(_), _) => {
                 let variable = self.scalar(name, value.numeric()?.dtype(), MemoryScope::Local)?;
                 self.store(&variable, vec![0.into()], &value)?;
@@ -154,7 +161,10 @@ impl Interpreter<'_> {
 
     /// As in TVM, a block defines a name once.
     fn define_name(&mut self, name: &str, value: Value) -> Result<()> {
-        if let Some(earlier) = self.scope.own(name) && !matches!(earlier, Value::Poison(_)) && !earlier.is(&value) {
+        if let Some(earlier) = self.scope.own(name)
+            && !matches!(earlier, Value::Poison(_))
+            && !earlier.is(&value)
+        {
             bail!("`{name}` is already defined in this block"; "use a new name; only a scalar variable, such as `x = 0` makes, can be assigned again");
         }
         self.bind_name(name, value);
@@ -183,7 +193,9 @@ impl Interpreter<'_> {
 
 /// A variable that can be bound to `value`.
 pub fn var_like(name: &str, value: &Expr) -> Var {
- if let Some(model) = value.as_var() { return model.fresh(name); }
+    if let Some(model) = value.as_var() {
+        return model.fresh(name);
+    }
     pointee(value).map_or_else(|| Var::new(name, value.dtype()), |(element, scope)| Var::pointer(name, element, scope))
 }
 

@@ -192,4 +192,3 @@ impl Interpreter<'_> {
         self.emit(StmtKind::Assert { condition, message }).map(drop)
     }
 }
-

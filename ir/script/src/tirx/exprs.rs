@@ -41,11 +41,11 @@ pub const FUNCTIONS: Functions = &[
         let (element, scope) =
             (a.opt("dtype"), a.opt("storage_scope").map_or(Ok(MemoryScope::Global), |scope| scope.memory_scope())?);
         let var = match element {
- None => Var::new(name, DType::HANDLE),
- Some(Value::Str(word)) if word.to_lowercase().ends_with("tensormap") => Var::tensor_map(name),
- Some(element) => Var::pointer(name, element.dtype()?, scope),
- };
-Ok(var.expr().into())
+            None => Var::new(name, DType::HANDLE),
+            Some(Value::Str(word)) if word.to_lowercase().ends_with("tensormap") => Var::tensor_map(name),
+            Some(element) => Var::pointer(name, element.dtype()?, scope),
+        };
+        Ok(var.expr().into())
     }),
     ("T.TensorMap", |py, _| Ok(Var::tensor_map(py.names.take("tensor_map")).expr().into())),
     ("T.Not", |_, a| Ok(a.get("a")?.condition()?.logical_not().into())),
@@ -73,11 +73,11 @@ Ok(var.expr().into())
     ("T.infinity", |_, a| Ok(constant(Number::Float(f64::INFINITY), a.get("dtype")?.dtype()?)?.into())),
     ("T.address_of", |_, a| address_of(&a.get("obj")?).map(Value::Expr)),
     ("T.buffer_offset", |_, a| {
- let element = a.get("element")?.region()?;
- let indices: Vec<_> = element.ranges.into_iter().map(|range| range.min).collect();
- Ok(TensorType { elem_offset: 0.into(), ..element.tensor.ty().clone() }.offset_of(&indices).into())
- }),
-("T.tvm_access_ptr", |_, a| {
+        let element = a.get("element")?.region()?;
+        let indices: Vec<_> = element.ranges.into_iter().map(|range| range.min).collect();
+        Ok(TensorType { elem_offset: 0.into(), ..element.tensor.ty().clone() }.offset_of(&indices).into())
+    }),
+    ("T.tvm_access_ptr", |_, a| {
         let (element, data, offset) =
             (a.get("ptype")?.element_type()?, a.get("data")?.pointer()?, a.get("offset")?.index()?);
         let _ = (a.get("extent")?, a.get("rw_mask")?);
@@ -165,8 +165,10 @@ pub fn address_of(value: &Value) -> Result<Expr> {
         Value::Expr(load) if let ExprKind::Load(tensor, indices) = load.kind() => {
             Ok(Expr::address_of(tensor, indices.clone()))
         }
-        Value::Expr(handle) if let Some(map) = handle.as_var().filter(|var| var.is_tensor_map()) => Ok(tensor_map::address(map)),
-_ => Err(value.expected("a tensor or one element of it")),
+        Value::Expr(handle) if let Some(map) = handle.as_var().filter(|var| var.is_tensor_map()) => {
+            Ok(tensor_map::address(map))
+        }
+        _ => Err(value.expected("a tensor or one element of it")),
     }
 }
 
@@ -256,8 +258,13 @@ pub fn compare(op: CmpOp, left: &Value, right: &Value, in_script: bool) -> Optio
             bail!("a float is compared with {}", Value::Expr(other.clone()).describe(); "convert that with `T.cast`, or compare with an integer")
         }
         Some(number) if in_script => constant(number, other.dtype().element()),
-        None if in_script && matches!((left, right), (Value::Expr(_), Value::Expr(_))) && own.dtype().scalar != other.dtype().scalar => {
- bail!("{} is compared with {}", own.dtype(), other.dtype(); "TVM compares values of one type: convert one side with `T.cast`") }
- _ => Ok(own.clone()), };
+        None if in_script
+            && matches!((left, right), (Value::Expr(_), Value::Expr(_)))
+            && own.dtype().scalar != other.dtype().scalar =>
+        {
+            bail!("{} is compared with {}", own.dtype(), other.dtype(); "TVM compares values of one type: convert one side with `T.cast`")
+        }
+        _ => Ok(own.clone()),
+    };
     Some(literal(left, &a, &b).and_then(|first| operate(op, &first, &literal(right, &b, &a)?)))
 }

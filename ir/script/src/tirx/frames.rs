@@ -6,7 +6,9 @@ use crate::error::Result;
 use crate::library::{Function, Functions};
 use crate::python::{Args, Interpreter, Value};
 use tirx_ir::builder::Frame;
-use tirx_ir::{AttrValue, Attrs, DType, ExecScope, Expr, KernelCall, Loop, LoopKind, ScopeBinding, ScopeIdDef, StmtKind, Var};
+use tirx_ir::{
+    AttrValue, Attrs, DType, ExecScope, Expr, KernelCall, Loop, LoopKind, ScopeBinding, ScopeIdDef, StmtKind, Var,
+};
 
 const DEVICE_ENTRY: &str = "tirx.device_entry";
 
@@ -124,10 +126,12 @@ fn define_ids(py: &mut Interpreter, args: &mut Args, scope: ScopeBinding) -> Res
         bail!("the list of extents is empty"; "give up to three, or leave the list out to have the extent inferred");
     }
     if axes > 1 && matches!(scope.child(), ExecScope::Warp | ExecScope::Warpgroup) {
- bail!("`T.{}` has one axis, and is given {axes}", scope.spelling(); "give their product, and split the id with `//` and `%`");
- }
- if dtype.scalar.bits() != 32 { bail!("a scope id cannot be {dtype}"; "use \"int32\" or \"uint32\", and convert it with `T.cast`"); }
- let def_ids: Vec<_> = (0..axes).map(|_| py.names.var(scope.spelling(), dtype)).collect();
+        bail!("`T.{}` has one axis, and is given {axes}", scope.spelling(); "give their product, and split the id with `//` and `%`");
+    }
+    if dtype.scalar.bits() != 32 {
+        bail!("a scope id cannot be {dtype}"; "use \"int32\" or \"uint32\", and convert it with `T.cast`");
+    }
+    let def_ids: Vec<_> = (0..axes).map(|_| py.names.var(scope.spelling(), dtype)).collect();
     let ids = one_or_tuple(&def_ids);
     py.emit(StmtKind::ScopeIds(ScopeIdDef { def_ids, extents, scope, preferred_extents })).map(|_| ids)
 }

@@ -1,6 +1,5 @@
 //! Calls of intrinsics: those in the table, and opaque ones.
 
-
 use super::convert::keyword_attrs;
 use crate::error::Result;
 use crate::library::{Function, Functions};
@@ -45,7 +44,9 @@ pub fn intrinsic(_: &mut Interpreter, args: &mut Args) -> Result<Value> {
 
 /// The table lists the special registers that can be simulated. Reading another is an opaque call.
 fn reads_other_register(intrinsic: Intrinsic, args: &Args) -> bool {
-    let (Intrinsic::SpecialRegister, Some(Value::Str(register))) = (intrinsic, args.positional.get(1)) else { return false };
+    let (Intrinsic::SpecialRegister, Some(Value::Str(register))) = (intrinsic, args.positional.get(1)) else {
+        return false;
+    };
     !intrinsic.info().params.iter().any(|param| matches!(param, Param::Word(known) if known.contains(&&**register)))
 }
 
@@ -53,8 +54,10 @@ fn known_call(intrinsic: Intrinsic, args: &mut Args) -> Result<Expr> {
     args.keyword("dtype");
     let mut values = args.rest();
     values.extend(INTRINSIC_KEYWORDS.iter().filter_map(|name| args.keyword(name)));
-    if intrinsic == Intrinsic::IfThenElse { values.first().map(Value::condition).transpose()?; }
-let operands = values.iter().map(Value::operand).collect::<Result<Vec<_>>>()?;
+    if intrinsic == Intrinsic::IfThenElse {
+        values.first().map(Value::condition).transpose()?;
+    }
+    let operands = values.iter().map(Value::operand).collect::<Result<Vec<_>>>()?;
     let rounds = matches!(intrinsic, Intrinsic::Floor | Intrinsic::Ceil | Intrinsic::Trunc | Intrinsic::NearbyInt);
     match &operands[..] {
         [whole] if rounds && whole.dtype().is_integer() => Ok(whole.clone()),
@@ -72,7 +75,9 @@ fn opaque_call(name: &str, args: &mut Args) -> Result<Expr> {
     };
     let operands = args.rest().iter().flat_map(Value::one_or_many).map(operand).collect::<Result<Vec<_>>>()?;
     let keywords = keyword_attrs(args)?;
-    let expr = if name.starts_with("ptx.") { ptx::call(name, operands, keywords) } else {
+    let expr = if name.starts_with("ptx.") {
+        without_implied_conversions(ptx::call(name, operands, keywords))
+    } else {
         let dtype = result_type(name, &operands, &keywords);
         Expr::opaque_call(name, operands, keywords, dtype)
     };
@@ -84,14 +89,33 @@ fn opaque_call(name: &str, args: &mut Args) -> Result<Expr> {
     }
 }
 
+/// An instruction converts a pointer to a shared address by itself, but TVM prints that conversion.
+fn without_implied_conversions(expr: Expr) -> Expr {
+    let ExprKind::Call(call) = expr.kind() else { return expr };
+
+    let mut bare = call.clone();
+    for (at, operand) in call.args.iter().enumerate() {
+        if let Some((Intrinsic::SharedAddress, [pointer])) = operand.as_intrinsic() {
+            bare.args[at] = pointer.clone();
+            // Only an address operand takes a pointer; elsewhere the conversion gives a value.
+            if ptx::decode(&bare).is_err() {
+                bare.args[at] = operand.clone();
+            }
+        }
+    }
+    Expr::opaque_call(bare.callee.name(), bare.args, bare.keywords, expr.dtype())
+}
+
 /// The result of an opaque call, as far as its name or its arguments tell.
 fn result_type(name: &str, operands: &[Expr], keywords: &Attrs) -> DType {
     let fixed = OPAQUE_RESULTS.iter().find(|(_, names)| names.contains(&name)).map(|(dtype, _)| *dtype);
     let keyword = ["return_type", "dtype", "ret_ty"].into_iter().find_map(|key| keywords.get(key)?.as_str());
     let positional = match name {
         "call_extern" | "call_pure_extern" | "call_intrin" => operands.first().and_then(Expr::as_str),
-        "cuda.mov_sreg" => return if operands.first().is_some_and(|bits| bits.is_int(64)) { DType::I64 } else { DType::I32 },
-"cuda.ldg" => operands.get(1).and_then(Expr::as_str),
+        "cuda.mov_sreg" => {
+            return if operands.first().is_some_and(|bits| bits.is_int(64)) { DType::I64 } else { DType::I32 };
+        }
+        "cuda.ldg" => operands.get(1).and_then(Expr::as_str),
         "ldexp" | "nextafter" | "selector" => return operands.first().map_or(DType::VOID, Expr::dtype),
         _ => None,
     };

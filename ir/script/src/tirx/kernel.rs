@@ -176,7 +176,8 @@ impl Interpreter<'_> {
             statements: 0,
         };
         let outer = self.building.replace(Box::new(building));
-        let result = self.within(scope.child(), true, |this| { this.unnamed(|this| this.signature(def, &scope).and_then(|()| this.inline_body(&def.body)))
+        let result = self.within(scope.child(), true, |this| {
+            this.unnamed(|this| this.signature(def, &scope).and_then(|()| this.inline_body(&def.body)))
         });
         let building = std::mem::replace(&mut self.building, outer);
         result?;
@@ -188,15 +189,17 @@ impl Interpreter<'_> {
     }
 
     /// `fixed` holds the compile-time parameters, and the optional ones left out.
-fn signature(&mut self, def: &ast::StmtFunctionDef, fixed: &Scope) -> Result<()> {
+    fn signature(&mut self, def: &ast::StmtFunctionDef, fixed: &Scope) -> Result<()> {
         if let Some(variadic) = def.parameters.vararg.as_ref().or(def.parameters.kwarg.as_ref()) {
             return Err(error!("a kernel has a fixed list of parameters"; "name each one").at(span(&**variadic)));
         }
         for parameter in def.type_params.iter().flat_map(|parameters| parameters.iter()) {
             self.define_shape_var(parameter.name(), DType::I64)?;
         }
-        for parameter in def.parameters.iter_non_variadic_params().filter(|parameter| fixed.own(parameter.name()).is_none()) {
-let name = parameter.name();
+        for parameter in
+            def.parameters.iter_non_variadic_params().filter(|parameter| fixed.own(parameter.name()).is_none())
+        {
+            let name = parameter.name();
             let untyped = || {
                 error!("the parameter `{name}` has no type"; "annotate it, as in `{name}: T.Buffer((128,), \"float32\")`").at(span(name))
             };
@@ -285,7 +288,8 @@ impl Value {
         match self {
             Self::Expr(expr) if let Some(var) = expr.as_var() => Ok(var.clone()),
             _ if self.is_library("T.TensorMap") => Ok(Var::tensor_map("")),
-Self::Library(name) if name.starts_with("T.")
+            Self::Library(name)
+                if name.starts_with("T.")
                     && let Ok(dtype) = self.dtype() =>
             {
                 Ok(Var::new("", dtype))

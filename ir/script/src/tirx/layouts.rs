@@ -259,7 +259,9 @@ pub fn method(layout: &Layout, args: &mut Args) -> Result<Value> {
     finished(match &*args.callee.clone() {
         "is_swizzle" => return Ok(layout.is_swizzle().into()),
         "is_trivial" => return Ok(layout.is_trivial().into()),
-        "span" => return Ok(Value::from(layout.span(args.opt("axis_name").map_or(Ok(Axis::Memory), |name| axis(&name))?))),
+        "span" => {
+            return Ok(Value::from(layout.span(args.opt("axis_name").map_or(Ok(Axis::Memory), |name| axis(&name))?)));
+        }
         "size" => {
             let only = args.opt("axis_name").map(|name| axis(&name)).transpose()?;
             let counted = layout.shard.iter().filter(|iter| only.is_none_or(|axis| axis == iter.axis));
@@ -293,7 +295,8 @@ fn apply(layout: &Layout, args: &mut Args) -> Result<Value> {
     if shape.len() != indices.len() {
         bail!("{} indices are given for {} dimensions", indices.len(), shape.len(); "give one for each, or one flat index");
     }
-    let coordinate =
-        |axis: Axis| (axis.name().into(), Value::from(tirx_ir::arith::simplify(&layout.coordinate(axis, &indices, &shape))));
+    let coordinate = |axis: Axis| {
+        (axis.name().into(), Value::from(tirx_ir::arith::simplify(&layout.coordinate(axis, &indices, &shape))))
+    };
     Ok(crate::python::Dict::of(layout.axes().into_iter().map(coordinate))?.into())
 }

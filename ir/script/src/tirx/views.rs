@@ -136,14 +136,23 @@ fn reshaped(tensor: &Tensor, mut shape: Vec<Expr>) -> Result<TensorType> {
         let rest = Expr::product(&shape);
         shape[open] = if rest.is_int(0) { rest } else { tensor.elements() / rest };
     }
-    Ok(TensorType { shape, strides: Vec::new(), ..tensor.ty().clone() })
+    // A pool's memory has no size of its own, and so no layout to pass on.
+    let layout = if tensor.elements().is_int(0) {
+        tensor.layout.as_ref().map(|_| Layout::row_major(&shape))
+    } else {
+        tensor.layout.clone()
+    };
+    Ok(TensorType { shape, layout, strides: Vec::new(), ..tensor.ty().clone() })
 }
 
 /// The same bytes as another type: the last dimension grows or shrinks.
 fn retyped(tensor: &Tensor, dtype: DType) -> Result<TensorType> {
-    let (mut ty, layout) = (TensorType { dtype, ..tensor.ty().clone() }, layout_of(tensor)?);
+    let mut ty = TensorType { dtype, ..tensor.ty().clone() };
     let (old, new) = (tensor.dtype.scalar.bytes() as i64, dtype.scalar.bytes() as i64);
-    ty.layout = Some(if new > old { layout.pack(new / old)? } else { layout.unpack(old / new)? });
+    ty.layout = ty
+        .layout
+        .map(|layout| if new > old { layout.pack(new / old) } else { layout.unpack(old / new) })
+        .transpose()?;
     for count in ty.shape.last_mut().into_iter().chain([&mut ty.elem_offset]) {
         *count = if new > old { &*count / (new / old) } else { &*count * (old / new) };
     }

@@ -68,7 +68,10 @@ fn code_that_the_kernel_does_not_need_is_passed_over() {
         if __name__ == '__main__':\n    while True: pass\n";
     let loaded = load_text(&format!("{around}{}", kernel("pass")));
     assert_eq!((loaded.kernels, loaded.diagnostics), (vec!["kernel".into()], vec![]));
-    assert_eq!(format!("{:?} {:?}", loaded.suggested_settings, loaded.suggested_arch), r#"{"mode": "fast", "n": "4"} Some("sm_80")"#);
+    assert_eq!(
+        format!("{:?} {:?}", loaded.suggested_settings, loaded.suggested_arch),
+        r#"{"mode": "fast", "n": "4"} Some("sm_80")"#
+    );
 }
 
 #[test]

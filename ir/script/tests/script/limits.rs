@@ -8,7 +8,10 @@ use proptest::test_runner::RngSeed;
 #[track_caller]
 fn check(setup: &str, body: &str, expected: &str) {
     let diagnostics = load_text(&format!("{setup}\n{}", kernel(body))).diagnostics;
-    assert!(matches!(&diagnostics[..], [only] if only.message.contains(expected) && only.span.is_some()), "{diagnostics:?}");
+    assert!(
+        matches!(&diagnostics[..], [only] if only.message.contains(expected) && only.span.is_some()),
+        "{diagnostics:?}"
+    );
 }
 
 #[test]

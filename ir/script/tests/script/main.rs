@@ -26,7 +26,9 @@ fn kernel(body: &str) -> String {
 fn report(text: &str, loaded: &Loaded) -> String {
     let (source, mut out) = (Source::new("", text), String::new());
     for each in &loaded.diagnostics {
-        let place = each.span.map_or(String::new(), |span| format!("{} «{}»: ", source.line_of(span.start), source.slice(span)));
+        let place = each
+            .span
+            .map_or(String::new(), |span| format!("{} «{}»: ", source.line_of(span.start), source.slice(span)));
         writeln!(out, "{place}{}\n  help: {}", each.message, each.help.as_deref().unwrap_or("none")).unwrap();
         each.labels.iter().for_each(|(span, role)| writeln!(out, "  {}: {role}", source.line_of(span.start)).unwrap());
     }

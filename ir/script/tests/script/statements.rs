@@ -13,7 +13,8 @@ fn check(setup: &str, body: &str) -> String {
 
 #[test]
 fn assignment_makes_a_register_unless_told_otherwise() {
-    let body = "x = t + 1\nx += 0.5\nrow = T.meta_var(t // 4)\ny: T.let = row * 2\np = A.ptr_to([row, y])\nacc: T.f16[4]";
+    let body =
+        "x = t + 1\nx += 0.5\nrow = T.meta_var(t // 4)\ny: T.let = row * 2\np = A.ptr_to([row, y])\nacc: T.f16[4]";
     assert_snapshot!(check("", body), @r#"
     x: T.int32 = t + 1
     x = T.Cast("int32", T.Cast("float32", x) + T.float32(0.5))
@@ -51,7 +52,8 @@ fn loops() {
 
 #[test]
 fn inline_functions_recurse_at_compile_time_and_share_variables() {
-    let body = "total = 0\n@T.inline\ndef add(n):\n    if n > 0:\n        total = total + N[n]\n        add(n - 1)\nadd(2)";
+    let body =
+        "total = 0\n@T.inline\ndef add(n):\n    if n > 0:\n        total = total + N[n]\n        add(n - 1)\nadd(2)";
     assert_snapshot!(check("", body), @r#"
     total: T.int32 = 0
     total = total + N[2]
@@ -61,7 +63,10 @@ fn inline_functions_recurse_at_compile_time_and_share_variables() {
 
 #[test]
 fn inlined_statements_know_their_call_sites() {
-    let text = format!("@T.inline\ndef inner(B):\n    B[0] = 1\n@T.inline\ndef outer(B):\n    inner(B)\n{}", kernel("outer(N)"));
+    let text = format!(
+        "@T.inline\ndef inner(B):\n    B[0] = 1\n@T.inline\ndef outer(B):\n    inner(B)\n{}",
+        kernel("outer(N)")
+    );
     let (module, source) = (module(&text), Source::new("", &text));
     let span = module.statements().last().unwrap().span().unwrap();
     let places: Vec<_> = span.call_sites().iter().chain([&span.written]).map(|&span| source.slice(span)).collect();
@@ -93,7 +98,8 @@ fn tile_ops_fill_their_defaults() {
 
 #[test]
 fn layouts() {
-    let imports = "from tvm.tirx.layout import *\nfrom tvm.backend.cuda.tile_primitive.tma_utils import mma_shared_layout";
+    let imports =
+        "from tvm.tirx.layout import *\nfrom tvm.backend.cuda.tile_primitive.tma_utils import mma_shared_layout";
     let body = "a = T.alloc_local((32, 2), layout=TileLayout(S[(32, 2):(1 @ laneid, 1)] + R[2:1 @ warpid] + 2 @ warpid))\n\
         b = T.alloc_shared((16, 128), 'float16', layout=mma_shared_layout('float16', 3, (16, 128)))\nc = a.local()";
     assert_snapshot!(check(imports, body), @r#"
