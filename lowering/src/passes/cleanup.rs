@@ -56,8 +56,8 @@ fn lower_layouts(function: &Function) -> Function {
     let mut body = Block::new();
     for (_, parameter) in &mut function.buffer_map {
         let original = parameter.clone();
-        // Any other layout says how the caller's memory is arranged, so it stays in the signature.
-        if original.layout.is_some() && original.has_default_layout() {
+        // A custom layout, or one that overrides strides, says how the caller's memory is arranged, so it stays.
+        if original.layout.is_some() && original.has_default_layout() && original.strides.is_empty() {
             *parameter = Tensor::new(original.name(), TensorType { layout: None, ..original.ty().clone() });
         }
         lowering.parameters.tensors.insert(original.clone(), parameter.clone());

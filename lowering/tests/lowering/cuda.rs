@@ -52,7 +52,7 @@ fn an_access_is_as_wide_as_its_alignment() {
             B[256 + t * 4 + v] = A[t * 2 + v] * A[t + v] + A[v * 3]
         for v in T.vectorized(2):
             B[384 + t + v * 32] = A[0]";
-    assert_snapshot!(without_running(r#"A: T.Buffer((256,), "float16"), B: T.Buffer((512,), "float16")"#, body), @r#"
+    assert_snapshot!(check(r#"A: T.Buffer((256,), "float16"), B: T.Buffer((512,), "float16")"#, body), @r#"
     #include <cuda_fp16.h>
 
     extern "C" __global__ void __launch_bounds__(32) kernel_kernel(__half* __restrict__ A, __half* __restrict__ B) {

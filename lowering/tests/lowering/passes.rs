@@ -83,6 +83,14 @@ fn layouts_become_offsets() {
 }
 
 #[test]
+fn a_layout_that_overrides_strides_stays_in_the_signature() {
+    let trace =
+        checked(r#"A: T.Buffer((2, 32), "float32", strides=(33, 1))"#, "THREADS\nA[1, t] = A[0, t]", Arch::SM_90A);
+    let parameter = |stage: usize| trace.stages[stage].module.as_ref().unwrap().entry().buffer_map[0].1.ty().clone();
+    assert_eq!(parameter(0), parameter(trace.last_ir_stage()));
+}
+
+#[test]
 fn a_huge_tensor_gets_64_bit_offsets() {
     let trace =
         lowered(&kernel(r#"A: T.Buffer((65536, 65536), "int8")"#, "THREADS\nA[65535 - t, t] = 1"), Arch::SM_90A);
