@@ -24,7 +24,6 @@ pub(crate) struct DispatchContext<'a> {
     pub intra: &'a AxisMap,
     pub callbacks: Vec<Callback>,
     /// Lives for the whole pass.
-    #[cfg_attr(not(test), expect(dead_code, reason = "only TMA copies, which are not modelled, share state"))]
     pub shared_state: &'a mut BTreeMap<String, Expr>,
     /// Those asked of [`Self::scope_id`].
     pub deferred_ids: RefCell<BTreeSet<ScopeBinding>>,
@@ -34,7 +33,7 @@ pub(crate) struct DispatchContext<'a> {
 }
 
 /// Code that a variant needs somewhere other than in the op's place.
-#[cfg_attr(not(test), expect(dead_code, reason = "none of TVM's variants that are modelled uses a callback"))]
+#[cfg_attr(not(test), expect(dead_code, reason = "TVM's variants up to Hopper use only the two that initialise"))]
 pub(crate) enum Callback {
     AllocTensor { tensor: Tensor, annotations: Attrs },
     DeviceInit(Stmt),

@@ -3,8 +3,10 @@
 mod conditions;
 mod context;
 mod copy;
+mod copy_async;
 mod decision;
 mod elementwise;
+mod host;
 mod launch;
 mod not_modelled;
 mod pass;
@@ -23,4 +25,4 @@ use variant::Variant;
 pub const PASS_NAME: &str = "TilePrimitiveDispatch";
 
 /// Every variant of every op.
-const FAMILIES: &[&[Variant]] = &[copy::VARIANTS, elementwise::VARIANTS, reduction::VARIANTS, not_modelled::VARIANTS];
+const FAMILIES: &[&[Variant]] = &[copy::VARIANTS, copy_async::VARIANTS, elementwise::VARIANTS, reduction::VARIANTS, not_modelled::VARIANTS];

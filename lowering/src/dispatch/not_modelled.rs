@@ -7,8 +7,6 @@ pub(super) const VARIANTS: &[Variant] = &[
     lacking("ldgsts", &[CopyAsync], 20, "Each thread starts `cp.async` copies from global to shared memory."),
     lacking("dsmem", &[CopyAsync], 10, "A bulk copy into the shared memory of another CTA of the cluster."),
     lacking("smem->tmem", &[CopyAsync], 10, "A Blackwell copy from shared memory to tensor memory."),
-    lacking("tma_auto", &[CopyAsync], 10, "A TMA copy whose descriptor is derived from the layouts."),
-    lacking("tma_explicit", &[CopyAsync], 10, "A TMA copy whose descriptor follows the tensor as it is written."),
     lacking("tmem<->local", &[CopyAsync], 10, "A Blackwell copy between tensor memory and registers."),
     lacking("mma.m16n8k*", &[Gemm], 10, "Warp-wide `mma` instructions on register fragments."),
     lacking("tcgen05", &[GemmAsync], 10, "Blackwell's matrix instructions, accumulating in tensor memory."),

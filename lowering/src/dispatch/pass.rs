@@ -80,7 +80,8 @@ impl Dispatcher<'_> {
         let body = self.block(body, Some(&launch))?;
         self.deferred_ids.drain(..).try_for_each(|(binding, op)| launch.check_inferred(binding, &op))?;
         let (host, body) = std::mem::take(&mut self.placed).around(body);
-        Ok([host, launch.around(body, entry, &mut self.pass.warnings)?].concat())
+        let kernel = launch.around(body, entry, &mut self.pass.warnings)?;
+        Ok([super::host::before_kernel(&host, &kernel)?, kernel].concat())
     }
 
     fn other(&mut self, stmt: &Stmt, launch: Option<&Launch>) -> Result<Stmt, Diagnostic> {

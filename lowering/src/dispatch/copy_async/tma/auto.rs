@@ -7,16 +7,15 @@ use super::proof::{same, times};
 use super::refine::refine;
 use super::{Mode, limits, reshape};
 use crate::dispatch::Condition;
-use crate::dispatch::conditions::Checked;
+use crate::dispatch::conditions::{Checked, constant_extents};
 use crate::dispatch::context::DispatchContext;
-use tirx_ir::arith::simplify;
 use tirx_ir::{Axis, Expr, Layout, LayoutIter, Region};
 
 pub(super) fn plan(context: &mut DispatchContext, operands: &Operands, keywords: &Keywords) -> Checked<Plan> {
     let (tensor, dtype) = (&operands.global.tensor, operands.shared.tensor.dtype);
     let condition = Condition::new("same type", "one element type", format!("{} and {dtype}", tensor.dtype));
     context.require(tensor.dtype == dtype, condition.remedy("copy first, then `cast`"))?;
-    let extents: Vec<_> = operands.global.ranges.iter().map(|range| simplify(&range.extent)).collect();
+    let extents: Vec<_> = constant_extents(context, operands.global)?.into_iter().map(Expr::from).collect();
     let shared = operands.shared_tile(context, Mode::Auto)?;
     let runs = runs(context, &shared, &extents)?;
     let order = memory_order(context, &runs)?;

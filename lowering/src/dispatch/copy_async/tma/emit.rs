@@ -10,7 +10,7 @@ use crate::dispatch::regions::repeat;
 use tirx_ir::intrinsics::ptx::emit;
 use tirx_ir::intrinsics::tensor_map::{self, TensorMapCall};
 use tirx_ir::layout::unflatten;
-use tirx_ir::{Block, DType, Expr, ExprKind, Intrinsic, LoopKind, Stmt, Tensor, Var};
+use tirx_ir::{Block, DType, Expr, ExprKind, Intrinsic, LoopKind, Stmt, Tensor, ThreadTag, Var};
 
 pub(super) fn code(
     context: &mut DispatchContext,
@@ -90,12 +90,12 @@ fn prefetch(context: &mut DispatchContext, map: &Var, key: &str) -> Checked {
     if context.shared_state.get(&key).is_some() {
         return Ok(());
     }
-    let found = context.warp_in_cta.map_or("none", |_| "one");
-    let condition = Condition::new("prefetch_tensormap", "a warp or warpgroup id, to pick the warp that prefetches", found);
-    let warp = context.require_some(context.warp_in_cta, condition.remedy("declare `T.warp_id([n])`"))?;
+    let axes = context.launch_params.keys().filter(|tag| matches!(tag, ThreadTag::Thread(_))).count();
+    let condition = Condition::new("prefetch_tensormap", "thread ids, to pick a warp by", format!("{axes} thread axes"));
+    context.require(axes > 0, condition.remedy("declare `T.thread_id([n])`"))?;
     let fetch = emit::prefetch_tensor_map(tensor_map::address(map)).stmt();
     let elected = Stmt::when(Expr::call(Intrinsic::Elect, Vec::new()), vec![fetch]);
-    context.callbacks.push(Callback::DeviceInit(Stmt::when(warp.expr().equals(0), vec![elected])));
+    context.callbacks.push(Callback::DeviceInit(Stmt::when(context.thread_in_cta().below(32), vec![elected])));
     context.shared_state.insert(key, map.expr());
     Ok(())
 }

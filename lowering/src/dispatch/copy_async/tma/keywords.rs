@@ -80,7 +80,8 @@ struct Given<'a, 'c> {
 
 impl<'a> Given<'a, '_> {
     fn get(&self, key: &str) -> Option<&'a AttrValue> {
-        self.config.get(key).filter(|value| **value != AttrValue::None)
+        let takes_none = !matches!(key, "cta_group" | "cta_mask" | "mbarrier_addr");
+        self.config.get(key).filter(|value| !(takes_none && **value == AttrValue::None))
     }
 
     fn value<T>(&mut self, key: &str, wanted: &str, read: impl Fn(&AttrValue) -> Option<T>) -> Checked<Option<T>> {
@@ -151,6 +152,7 @@ fn shown(value: &AttrValue) -> String {
         AttrValue::Bool(flag) => if *flag { "True" } else { "False" }.into(),
         AttrValue::Tensor(tensor) => format!("the tensor `{}`", tensor.name()),
         AttrValue::List(items) => format!("[{}]", items.iter().map(shown).collect::<Vec<_>>().join(", ")),
+        AttrValue::None => "None".into(),
         _ => "another kind of value".into(),
     }
 }
