@@ -83,9 +83,14 @@ pub fn open_window(start: Start) -> Result<(), Error> {
     // The windowing libraries panic where one that they load at run time is missing.
     let run = || eframe::run_native(app::NAME, options, Box::new(|cc| Ok(Box::new(App::new(&cc.egui_ctx, start)))));
     match std::panic::catch_unwind(std::panic::AssertUnwindSafe(run)) {
-        Ok(result) => result.map_err(|error| Error::Window(error.to_string())),
+        Ok(result) => result.map_err(|error| Error::Window(without_source_place(&error.to_string()).into())),
         Err(panic) => Err(Error::Window(task::panic_message(&*panic))),
     }
+}
+
+/// winit starts its messages with a place in its own source, which tells a user nothing.
+fn without_source_place(message: &str) -> &str {
+    message.rsplit_once(".rs:").and_then(|(_, rest)| rest.split_once(": ")).map_or(message, |(_, reason)| reason)
 }
 
 /// The window as a PNG of `size` pixels. It is drawn by the CPU, and needs no display or graphics driver.

@@ -130,7 +130,8 @@ impl TensorRow {
 }
 
 pub(crate) fn type_text(ty: &TensorType) -> String {
-    format!("{}[{}]", ty.dtype, join(&ty.shape, ", "))
+    let extent = |extent: &Expr| extent.as_int().map_or_else(|| extent.to_string(), |extent| extent.to_string());
+    format!("{}[{}]", ty.dtype, join(ty.shape.iter().map(extent), ", "))
 }
 
 fn role(definition: &Stmt, tensor: &Tensor) -> Role {

@@ -98,6 +98,8 @@ fn stage_picker(ui: &mut Ui, id: PaneId, document: &Document, stage: usize, comm
     ui.visuals_mut().widgets.inactive.bg_stroke.color = palette.chrome;
     let title = RichText::new(document.stage_name(stage)).font(theme::strong(theme::BODY));
     let picker = ComboBox::from_id_salt("stage").width(0.0).selected_text(title).show_ui(ui, |ui| {
+        ui.spacing_mut().item_spacing.y = 0.0;
+        ui.spacing_mut().button_padding.y = 1.0;
         for index in 0..=document.last_stage() {
             let unchanged = document.trace.stages.get(index).is_some_and(|stage| !stage.changed);
             let label = format!("{}{}", document.stage_name(index), if unchanged { "  (no change)" } else { "" });

@@ -102,7 +102,8 @@ fn show_threads(ui: &mut Ui, threads: &Threads, total: i64, height: f32) {
     let warps = (total + LANES - 1) / LANES;
     let gaps = ((warps - 1) / WARPS_IN_GROUP) as f32 * GROUP_GAP;
     let across = ((ui.available_width() - LABELS) / LANES as f32 + 0.15).floor().clamp(2.0, 18.0);
-    let down = ((height - RULER - gaps) / warps as f32).floor().clamp(3.0, (across * 1.6).floor());
+    let thinnest = (56 / warps).clamp(3, 11) as f32;
+    let down = ((height - RULER - gaps) / warps as f32).min(across * 1.6).floor().max(thinnest);
     let size = vec2(ui.available_width(), RULER + warps as f32 * down + gaps);
     let (rect, response) = ui.allocate_exact_size(size, Sense::hover());
     let sheet = Sheet { origin: (rect.min + vec2(LABELS, RULER)).round(), pitch: vec2(across, down), warps };

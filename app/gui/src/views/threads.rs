@@ -11,6 +11,8 @@ use tirx_view::{AxisRow, Threads};
 
 /// Two lines of small text.
 const CAVEAT_HEIGHT: f32 = 34.0;
+/// The width that two tables need.
+const SIDE_BY_SIDE: f32 = 320.0;
 
 pub fn show(ui: &mut Ui, document: &Document, height: f32, commands: &mut Commands) {
     let (palette, top) = (Palette::of(ui), ui.cursor().top());
@@ -29,10 +31,7 @@ pub fn show(ui: &mut Ui, document: &Document, height: f32, commands: &mut Comman
             .item(ui, palette.warning, |ui| drop(widgets::note(ui, &format!("Inter and intra are empty: {why}."))));
     } else {
         ui.add_space(1.0);
-        ui.columns(2, |columns| {
-            table(&mut columns[0], "inter", "The teams: each runs its own instance of the statement.", &threads.inter);
-            table(&mut columns[1], "intra", "The threads that cooperate within one team.", &threads.intra);
-        });
+        tables(ui, threads);
     }
     for remark in threads.remarks() {
         Text::new(remark, theme::text(theme::SMALL), palette.warning).show(ui);
@@ -59,6 +58,9 @@ fn title(ui: &mut Ui, document: &Document, stmt: &Stmt, threads: Option<&Threads
     widgets::row(ui, place, |ui| {
         if let StmtKind::Tile(call) = stmt.kind() {
             widgets::chip(ui, &format!("{} {}", call.scope, call.op), palette.scope(call.scope));
+        } else if let StmtKind::Opaque { .. } = stmt.kind() {
+            widgets::chip(ui, "not evaluated", palette.error)
+                .on_hover_text("These are the threads that reach its line.");
         }
         let summary = threads.and_then(Threads::summary).unwrap_or_else(|| "Not tracked".into());
         Text::new(summary, theme::strong(theme::BODY), palette.text).show(ui);
@@ -78,6 +80,22 @@ fn title(ui: &mut Ui, document: &Document, stmt: &Stmt, threads: Option<&Threads
             );
         });
     }
+}
+
+fn tables(ui: &mut Ui, threads: &Threads) {
+    let width = ui.available_width();
+    let both = |ui: &mut Ui| {
+        ui.vertical(|ui| {
+            ui.set_min_width(width / 2.0 - 3.0);
+            table(ui, "inter", "The teams: each runs its own instance of the statement.", &threads.inter);
+        });
+        ui.vertical(|ui| table(ui, "intra", "The threads that cooperate within one team.", &threads.intra));
+    };
+    if width < SIDE_BY_SIDE {
+        ui.vertical(both)
+    } else {
+        ui.horizontal_top(both)
+    };
 }
 
 fn table(ui: &mut Ui, name: &str, meaning: &str, rows: &[AxisRow]) {

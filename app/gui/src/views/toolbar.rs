@@ -145,7 +145,11 @@ fn pickers(ui: &mut Ui, document: &Document, values: &mut Values, commands: &mut
         let offer = ui.link(format!("use {arch}")).on_hover_text("The target that the file's ARCH names");
         commands.extend(offer.clicked().then(|| Command::Lower(Options { arch, ..trace.options.clone() })));
     }
-    let config = MenuConfig::new().close_behavior(PopupCloseBehavior::CloseOnClickOutside);
+    let config =
+        MenuConfig::new().close_behavior(PopupCloseBehavior::CloseOnClickOutside).style(|style: &mut egui::Style| {
+            style.spacing.menu_margin = 10.into();
+            style.spacing.item_spacing.y = 7.0;
+        });
     MenuButton::new("Values…").config(config).ui(ui, |ui| values_menu(ui, trace, values, commands));
     let mut settings = trace.suggested_settings.clone();
     settings.extend(trace.options.settings.clone());
@@ -175,7 +179,7 @@ fn values_menu(ui: &mut Ui, trace: &Trace, values: &mut Values, commands: &mut C
     let mut entered = false;
     Grid::new("values").num_columns(2).show(ui, |ui| {
         let mut field = |name: &str, text: &mut String, hint: &str| {
-            let label = ui.monospace(name);
+            let label = ui.label(name);
             let edit =
                 ui.add(TextEdit::singleline(text).font(theme::mono(theme::CODE)).hint_text(hint)).labelled_by(label.id);
             entered |= edit.lost_focus() && ui.input(|input| input.key_pressed(egui::Key::Enter));
