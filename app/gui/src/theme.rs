@@ -169,6 +169,7 @@ fn apply(style: &mut egui::Style, palette: &Palette) {
     style.spacing.item_spacing = vec2(6.0, 4.0);
     style.spacing.button_padding = vec2(8.0, 3.0);
     style.spacing.combo_height = 520.0;
+    style.spacing.default_area_size.y = 540.0;
     style.spacing.scroll = egui::style::ScrollStyle {
         floating_width: 4.0,
         floating_allocated_width: 0.0,

@@ -1,6 +1,7 @@
 //! Breaks lines of code into rows of a fixed number of columns.
 
 use std::ops::Range;
+use unicode_width::UnicodeWidthChar;
 
 const HANGING_INDENT: usize = 4;
 
@@ -36,7 +37,12 @@ fn row_length(text: &str, columns: usize) -> usize {
     if text.len() <= columns {
         return text.len();
     }
-    let Some((limit, _)) = text.char_indices().nth(columns) else { return text.len() };
+    let mut used = 0;
+    let overflows = |&(_, character): &(usize, char)| {
+        used += character.width().unwrap_or(1);
+        used > columns
+    };
+    let Some((limit, _)) = text.char_indices().find(overflows) else { return text.len() };
     let indent = (text.len() - text.trim_start().len()).min(limit);
     let (mut depth, mut breaks) = (0, Vec::new());
     for (at, byte) in text[..limit].bytes().enumerate() {
@@ -62,6 +68,7 @@ mod tests {
         check("", 20, &[""]);
         check("  f(alpha, beta + 1, gamma)", 22, &["  f(alpha, beta + 1, ", "      gamma)"]);
         check("a[i, j] = b[k, l, m]", 19, &["a[i, j] = ", "    b[k, l, m]"]);
+        check("加载一个块块", 8, &["加载一个", "    块块"]);
         check("éééééééééééé", 8, &["éééééééé", "    éééé"]);
     }
 }
