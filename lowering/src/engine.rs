@@ -12,6 +12,7 @@ use tirx_ir::{Diagnostic, Expr, Listing, LoopKind, Module, Parameter, Source, St
 const SOURCE: &str = "source";
 const CUDA: &str = "cuda";
 
+/// Build one with `..Options::default()`, since it gains fields.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Options {
     pub arch: Arch,
@@ -20,6 +21,8 @@ pub struct Options {
     /// Values by name, as the user typed them. Constexpr parameters are compiled in; symbolic sizes and scalar
     /// parameters stay symbolic until the kernel runs.
     pub settings: BTreeMap<String, String>,
+    /// Changes to the dispatch of the tile ops on a line of the source, counted from 1.
+    pub overrides: BTreeMap<usize, crate::Override>,
 }
 
 /// Lowers a file as far as it goes. Whatever is wrong with it is in the trace.
@@ -45,7 +48,7 @@ pub(crate) fn finish(trace: &Trace, stage: usize) -> Result<CudaProgram, Failure
     let mut module = trace.stages[stage].module.clone().expect("a file that parses has a module");
     let mut context = PassContext::new(trace.options.arch);
     for pass in PIPELINE.iter().skip(stage).filter(|pass| pass.needed_for_cuda) {
-        module = run_pass(pass, &module, &mut context)?;
+        module = run_pass(trace, pass, &module, &mut context)?;
     }
     guarded(CUDA, || cuda::emit(&module, trace.options.arch))
 }
@@ -95,9 +98,10 @@ fn device_regions(module: &Module) -> Vec<DeviceRegion> {
 fn run_pipeline(trace: &mut Trace, context: &mut PassContext) -> Result<(), Failure> {
     let mut module = trace.source_module().expect("a file that parses has a module").clone();
     for pass in PIPELINE {
-        let next = run_pass(pass, &module, context)?;
+        let next = run_pass(trace, pass, &module, context)?;
         if pass.name == crate::dispatch::PASS_NAME {
             trace.launch = launch_extents(&next);
+            crate::dispatch::locate_callbacks(&mut context.decisions, &next);
         }
         let stage = Stage::new(pass.name, pass.summary, StageKind::Ir, Some(next.clone()));
         trace.stages.push(Stage { changed: next != module, ..stage });
@@ -116,8 +120,13 @@ fn run_pipeline(trace: &mut Trace, context: &mut PassContext) -> Result<(), Fail
     Ok(())
 }
 
-fn run_pass(pass: &Pass, module: &Module, context: &mut PassContext) -> Result<Module, Failure> {
-    guarded(pass.name, || Ok(module.sealed((pass.run)(module, context)?)))
+fn run_pass(trace: &Trace, pass: &Pass, module: &Module, context: &mut PassContext) -> Result<Module, Failure> {
+    guarded(pass.name, || {
+        if pass.name == crate::dispatch::PASS_NAME {
+            context.overrides = crate::overrides::resolve(&trace.options, &trace.source, module)?;
+        }
+        Ok(module.sealed((pass.run)(module, context)?))
+    })
 }
 
 /// Makes a stage, so that a bug in it costs that stage and not the stages before.

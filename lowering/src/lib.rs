@@ -7,12 +7,14 @@ pub mod cuda;
 pub mod dispatch;
 mod engine;
 pub mod exec;
+mod overrides;
 mod passes;
 mod provenance;
 mod trace;
 
 pub use arch::Arch;
 pub use engine::{Options, lower};
+pub use overrides::{Forcing, Override};
 pub use trace::{DeviceRegion, Engine, Failure, Stage, StageKind, Trace};
 
 /// The text of a caught panic.

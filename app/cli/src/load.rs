@@ -50,6 +50,7 @@ pub fn options(common: &Common) -> Result<Options, Stop> {
         arch: common.arch,
         kernel: common.kernel.clone(),
         settings: common.settings.iter().cloned().collect(),
+        ..Options::default()
     })
 }
 

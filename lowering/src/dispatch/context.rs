@@ -1,15 +1,16 @@
 //! What a variant sees and changes.
 
-use super::{CallbackKind, Choice, Condition};
+use super::shared_state::SharedState;
+use super::{Choice, Condition};
 use crate::Arch;
 use crate::exec::AxisMap;
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
 use tirx_ir::arith::Analyzer;
-use tirx_ir::{Attrs, Diagnostic, Dim, ExecScope, Expr, Range, ScopeBinding, Stmt, Tensor, ThreadTag, Var};
+use tirx_ir::{Attrs, DType, Diagnostic, Dim, ExecScope, Expr, Range, ScopeBinding, Stmt, Tensor, ThreadTag, Var};
 
 /// Each hardware index with its variable and extent.
-pub(crate) type LaunchParams = BTreeMap<ThreadTag, (Var, Expr)>;
+pub type LaunchParams = BTreeMap<ThreadTag, (Var, Expr)>;
 
 /// TVM's `DispatchContext`, once called `ScheduleContext`.
 pub(crate) struct DispatchContext<'a> {
@@ -19,37 +20,29 @@ pub(crate) struct DispatchContext<'a> {
     pub launch_params: &'a LaunchParams,
     /// The enclosing loops, and each integer `T.let` as a range of one value.
     pub var_range_map: &'a [(Var, Range)],
-    #[expect(dead_code, reason = "the variants that are modelled decide by `intra` alone")]
     pub inter: &'a AxisMap,
     pub intra: &'a AxisMap,
+    /// Set for a dry run. A variant may then stop once it has asked for its tensors.
+    pub alloc_only: bool,
     pub callbacks: Vec<Callback>,
     /// Lives for the whole pass.
-    pub shared_state: &'a mut BTreeMap<String, Expr>,
+    pub shared_state: SharedState,
+    /// The tensors of `workspace=` that the variant took, by key.
+    pub workspaces: Vec<(String, Tensor)>,
     /// Those asked of [`Self::scope_id`].
     pub deferred_ids: RefCell<BTreeSet<ScopeBinding>>,
     pub met: Vec<Condition>,
     pub choices: Vec<Choice>,
+    pub vector_bits: Option<i64>,
     pub warnings: Vec<Diagnostic>,
 }
 
 /// Code that a variant needs somewhere other than in the op's place.
-#[cfg_attr(not(test), expect(dead_code, reason = "TVM's variants up to Hopper use only the two that initialise"))]
 pub(crate) enum Callback {
     AllocTensor { tensor: Tensor, annotations: Attrs },
     DeviceInit(Stmt),
     HostInit(Stmt),
     PostTensorDef(Tensor, Stmt),
-}
-
-impl Callback {
-    pub fn kind(&self) -> CallbackKind {
-        match self {
-            Self::AllocTensor { .. } => CallbackKind::PrivateAlloc,
-            Self::DeviceInit(_) => CallbackKind::DeviceInit,
-            Self::HostInit(_) => CallbackKind::HostInit,
-            Self::PostTensorDef(..) => CallbackKind::PostTensorDef,
-        }
-    }
 }
 
 /// The position in one family of hardware indices, x fastest.
@@ -70,6 +63,13 @@ impl DispatchContext<'_> {
 
     pub fn chose(&mut self, name: &str, value: impl ToString, limited_by: Option<String>) {
         self.choices.push(Choice { name: name.into(), value: value.to_string(), limited_by });
+    }
+
+    /// Records the vector width, which hints compare.
+    pub fn chose_width(&mut self, elements: i64, dtype: DType, limited_by: impl Into<String>) {
+        let bits = elements * 8 * dtype.bytes() as i64;
+        self.vector_bits = Some(bits);
+        self.chose("vector width", format!("{bits} bits ({elements} x {dtype})"), Some(limited_by.into()));
     }
 
     /// Knows the ranges of the enclosing loops.

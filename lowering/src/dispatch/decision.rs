@@ -1,21 +1,38 @@
 //! The record of one dispatch.
 
+use super::shared_state::Entries;
+use super::{CallbackKind, CallbackUse, LaunchParams, StateAccess};
+use crate::Arch;
 use crate::exec::ExecContext;
-use tirx_ir::{Diagnostic, Stmt, TileOp};
+use tirx_ir::{Diagnostic, Range, Stmt, TileOp, Var};
 
 #[derive(Clone, Debug)]
+#[non_exhaustive]
 pub struct Decision {
     /// The op, in the source stage.
     pub stmt: Stmt,
     pub op: TileOp,
+    pub target: Arch,
+    /// `scope_kind`, `inter` and `intra`.
     pub context: ExecContext,
-    /// The name given by `dispatch=`.
+    pub launch_params: LaunchParams,
+    /// Outermost first.
+    pub var_range_map: Vec<(Var, Range)>,
+    /// The name given by `dispatch=`, or by an override.
     pub forced: Option<String>,
+    /// Whether the options changed `target` or `forced`.
+    pub is_overridden: bool,
     /// Every variant of the op, in the order tried.
     pub candidates: Vec<Candidate>,
     /// What the winner settled on while building.
     pub choices: Vec<Choice>,
+    /// The bits that a thread moves at once, where the winner has a vector width.
+    pub vector_bits: Option<i64>,
+    /// The kinds among `callback_uses`, each once.
     pub callbacks: Vec<CallbackKind>,
+    pub callback_uses: Vec<CallbackUse>,
+    pub shared_state: Vec<StateAccess>,
+    pub(super) state_before: Entries,
     /// These are in the trace's warnings too.
     pub warnings: Vec<Diagnostic>,
 }
@@ -25,15 +42,16 @@ impl Decision {
         self.candidates.iter().find(|candidate| candidate.outcome == Outcome::Chosen)
     }
 
-    /// The variants that were tried and did not supply the code.
+    /// TVM's variants that were tried and did not supply the code.
     pub fn rejected(&self) -> impl Iterator<Item = &Candidate> {
         let failed =
             |outcome: &Outcome| matches!(outcome, Outcome::Rejected(_) | Outcome::Declined(_) | Outcome::Crashed(_));
-        self.candidates.iter().filter(move |candidate| failed(&candidate.outcome))
+        self.candidates.iter().filter(move |candidate| candidate.origin != Origin::Own && failed(&candidate.outcome))
     }
 }
 
 #[derive(Clone, Debug)]
+#[non_exhaustive]
 pub struct Candidate {
     pub variant: String,
     pub priority: i32,
@@ -41,9 +59,43 @@ pub struct Candidate {
     pub summary: String,
     /// Whether it wins only when `dispatch=` names it.
     pub force_only: bool,
+    pub origin: Origin,
+    /// Whether it is for a later GPU than the target, and has no bearing on this op.
+    pub other_architecture: bool,
     /// The conditions that held, in the order checked.
     pub met: Vec<Condition>,
     pub outcome: Outcome,
+}
+
+impl Candidate {
+    /// The condition that stopped it.
+    pub fn unmet(&self) -> Option<&Condition> {
+        match &self.outcome {
+            Outcome::Rejected(condition) | Outcome::Declined(condition) => Some(condition),
+            _ => None,
+        }
+    }
+}
+
+/// Where a variant comes from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Origin {
+    Tvm,
+    /// TVM's, for sm_100 and later.
+    Blackwell,
+    /// This program's own. It is not reached unless it is forced, so it never changes what TVM would decide.
+    Own,
+}
+
+impl Origin {
+    /// What to show beside the variant's name.
+    pub fn label(self) -> Option<&'static str> {
+        match self {
+            Self::Tvm => None,
+            Self::Blackwell => Some("Blackwell"),
+            Self::Own => Some("not in TVM"),
+        }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -96,24 +148,4 @@ pub struct Choice {
     pub name: String,
     pub value: String,
     pub limited_by: Option<String>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum CallbackKind {
-    DeviceInit,
-    HostInit,
-    PostTensorDef,
-    PrivateAlloc,
-}
-
-impl CallbackKind {
-    /// TVM's key for it in `DispatchContext.callbacks`.
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::DeviceInit => "device_init_stmt",
-            Self::HostInit => "host_init_stmt",
-            Self::PostTensorDef => "post_buffer_def_stmt",
-            Self::PrivateAlloc => "private_alloc",
-        }
-    }
 }

@@ -1,28 +1,46 @@
 //! Tile-op dispatch: which variant supplies the code of each op, and why.
 
+mod blackwell;
 mod conditions;
 mod context;
 mod copy;
 mod copy_async;
 mod decision;
 mod elementwise;
+mod headline;
+mod hints;
 mod host;
 mod launch;
 mod not_modelled;
 mod pass;
+mod placement;
+mod record;
 mod reduction;
 mod refusal;
 mod regions;
 mod registry;
+mod shared_state;
 mod variant;
 
-pub use decision::{CallbackKind, Candidate, Choice, Condition, Decision, Outcome};
+pub use context::LaunchParams;
+pub use decision::{Candidate, Choice, Condition, Decision, Origin, Outcome};
+pub use hints::Hint;
 pub(crate) use pass::run;
+pub(crate) use placement::locate_callbacks;
+pub use record::{Allocation, CallbackKind, CallbackUse, ContextField, Provider, StateAccess};
 
-use variant::Variant;
+use variant::Family;
 
 /// The name of the stage that dispatch makes.
 pub const PASS_NAME: &str = "TilePrimitiveDispatch";
 
 /// Every variant of every op.
-const FAMILIES: &[&[Variant]] = &[copy::VARIANTS, copy_async::VARIANTS, elementwise::VARIANTS, reduction::VARIANTS, not_modelled::VARIANTS];
+const FAMILIES: &[Family] = &[
+    (Origin::Tvm, copy::VARIANTS),
+    (Origin::Tvm, copy_async::VARIANTS),
+    (Origin::Tvm, elementwise::VARIANTS),
+    (Origin::Tvm, reduction::VARIANTS),
+    (Origin::Tvm, not_modelled::VARIANTS),
+    (Origin::Blackwell, blackwell::VARIANTS),
+    (Origin::Blackwell, reduction::BLACKWELL_VARIANTS),
+];

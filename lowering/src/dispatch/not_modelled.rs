@@ -1,15 +1,12 @@
 //! TVM's variants that this program lacks. They are listed so that no op is ever handed past one of them.
 
 use super::variant::{Refusal, Variant};
-use tirx_ir::TileOp::{self, CopyAsync, Gemm, GemmAsync, PermuteLayout};
+use tirx_ir::TileOp::{self, CopyAsync, Gemm, PermuteLayout};
 
 pub(super) const VARIANTS: &[Variant] = &[
     lacking("ldgsts", &[CopyAsync], 20, "Each thread starts `cp.async` copies from global to shared memory."),
     lacking("dsmem", &[CopyAsync], 10, "A bulk copy into the shared memory of another CTA of the cluster."),
-    lacking("smem->tmem", &[CopyAsync], 10, "A Blackwell copy from shared memory to tensor memory."),
-    lacking("tmem<->local", &[CopyAsync], 10, "A Blackwell copy between tensor memory and registers."),
     lacking("mma.m16n8k*", &[Gemm], 10, "Warp-wide `mma` instructions on register fragments."),
-    lacking("tcgen05", &[GemmAsync], 10, "Blackwell's matrix instructions, accumulating in tensor memory."),
     lacking(
         "warp_xor_swizzle",
         &[PermuteLayout],

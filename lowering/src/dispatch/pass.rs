@@ -1,18 +1,16 @@
 //! The `TilePrimitiveDispatch` pass.
 
-use super::context::{Callback, LaunchParams};
 use super::launch::Launch;
-use super::registry::{self, Built, Site};
-use super::variant::Variant;
+use super::placement::Waiting;
+use super::registry::{self, Built};
+use super::shared_state::{self, Entries};
+use super::variant::Family;
+use super::Decision;
 use crate::exec::{self, ExecContext};
 use crate::passes::PassContext;
 use rustc_hash::FxHashMap;
-use std::collections::BTreeMap;
 use tirx_ir::rewrite::stamp;
-use tirx_ir::{
-    Block, Diagnostic, Expr, Function, Intrinsic, Module, Range, ScopeBinding, Stmt, StmtId, StmtKind, Tensor,
-    TileCall, Var,
-};
+use tirx_ir::{Block, Diagnostic, Expr, Function, Intrinsic, Module, Range, ScopeBinding, Stmt, StmtId, StmtKind, TileCall, Var};
 
 /// Replaces each `T.device_entry()` by its launch and each tile op by its winning variant's code. Leaves alone a
 /// function that has neither.
@@ -20,31 +18,33 @@ pub(crate) fn run(module: &Module, context: &mut PassContext) -> Result<Vec<Func
     run_with(super::FAMILIES, module, context)
 }
 
-fn run_with(families: &[&[Variant]], module: &Module, pass: &mut PassContext) -> Result<Vec<Function>, Diagnostic> {
+fn run_with(families: &[Family], module: &Module, pass: &mut PassContext) -> Result<Vec<Function>, Diagnostic> {
     let mut dispatcher = Dispatcher {
         families,
         pass,
         contexts: exec::contexts(module),
-        shared_state: BTreeMap::new(),
+        shared_state: Entries::default(),
         var_ranges: Vec::new(),
-        placed: Placed::default(),
+        waiting: Waiting::default(),
         deferred_ids: Vec::new(),
     };
     let lower = |function: &Function| {
         let body = dispatcher.block(&function.body, None)?;
-        let (host, body) = std::mem::take(&mut dispatcher.placed).around(body);
+        let (host, body) = dispatcher.waiting.around(body);
         Ok(function.with_body([host, body].concat()))
     };
-    module.functions().iter().map(lower).collect()
+    let functions = module.functions().iter().map(lower).collect();
+    shared_state::link_users(&mut pass.decisions);
+    functions
 }
 
 struct Dispatcher<'a> {
-    families: &'a [&'a [Variant]],
+    families: &'a [Family<'a>],
     pass: &'a mut PassContext,
     contexts: FxHashMap<StmtId, ExecContext>,
-    shared_state: BTreeMap<String, Expr>,
+    shared_state: Entries,
     var_ranges: Vec<(Var, Range)>,
-    placed: Placed,
+    waiting: Waiting,
     /// The ids that the code of each op uses.
     deferred_ids: Vec<(ScopeBinding, Stmt)>,
 }
@@ -57,7 +57,7 @@ impl Dispatcher<'_> {
             lowered.extend(self.stmt(stmt, launch).map_err(|error| error.at_stmt(stmt.span()))?);
         }
         self.var_ranges.truncate(known);
-        Ok(self.placed.after_definitions(lowered))
+        Ok(self.waiting.after_definitions(lowered))
     }
 
     fn stmt(&mut self, stmt: &Stmt, launch: Option<&Launch>) -> Result<Block, Diagnostic> {
@@ -79,9 +79,12 @@ impl Dispatcher<'_> {
         let launch = Launch::of(body)?;
         let body = self.block(body, Some(&launch))?;
         self.deferred_ids.drain(..).try_for_each(|(binding, op)| launch.check_inferred(binding, &op))?;
-        let (host, body) = std::mem::take(&mut self.placed).around(body);
+        shared_state::end_kernel(&mut self.shared_state);
+        let (host, body) = self.waiting.around(body);
         let kernel = launch.around(body, entry, &mut self.pass.warnings)?;
-        Ok([super::host::before_kernel(&host, &kernel)?, kernel].concat())
+        let moved = super::host::before_kernel(&host, &kernel)?;
+        super::placement::record_moved(&mut self.pass.decisions, &host, &moved);
+        Ok([moved, kernel].concat())
     }
 
     fn other(&mut self, stmt: &Stmt, launch: Option<&Launch>) -> Result<Stmt, Diagnostic> {
@@ -104,24 +107,46 @@ impl Dispatcher<'_> {
     }
 
     fn tile_op(&mut self, stmt: &Stmt, call: &TileCall, launch: Option<&Launch>) -> Result<Block, Diagnostic> {
-        let no_launch = LaunchParams::new();
-        let site = Site {
-            stmt,
-            call,
-            target: self.pass.arch,
-            context: &self.contexts[&stmt.id()],
-            launch_params: launch.map_or(&no_launch, |launch| &launch.params),
-            var_range_map: &self.var_ranges,
-        };
-        let (decision, built) = registry::dispatch(self.families, &site, &mut self.shared_state);
+        let mut decision = self.undecided(stmt, call, launch);
+        let built = registry::dispatch(self.families, &mut decision);
         let built = built.ok_or_else(|| super::refusal::explain(&decision, self.families));
+        self.waiting.0.extend(decision.callback_uses.iter().cloned());
         self.pass.warnings.extend(decision.warnings.iter().cloned());
         self.pass.decisions.push(decision);
-        let Built { mut code, callbacks, deferred_ids } = built?;
+        let Built { mut code, deferred_ids, state } = built?;
+        self.shared_state = state;
         self.deferred_ids.extend(deferred_ids.into_iter().map(|binding| (binding, stmt.clone())));
-        callbacks.into_iter().for_each(|callback| self.placed.add(callback, stmt));
         stamp(&mut code, stmt);
         Ok(code)
+    }
+
+    fn undecided(&self, stmt: &Stmt, call: &TileCall, launch: Option<&Launch>) -> Decision {
+        let change = self.pass.overrides.get(&stmt.id()).cloned().unwrap_or_default();
+        let (arch, forced) = (self.pass.arch, change.forced(&call.dispatch));
+        let target = change.arch.unwrap_or(arch);
+        let too_new = (target.version > arch.version).then(|| {
+            Diagnostic::warning(format!("this op is dispatched for {target}, in a kernel that is compiled for {arch}"))
+                .at_stmt(stmt.span())
+                .help(format!("if its code does not compile, lower the whole kernel for {target}"))
+        });
+        Decision {
+            stmt: stmt.clone(),
+            op: call.op,
+            target,
+            context: self.contexts[&stmt.id()].clone(),
+            launch_params: launch.map(|launch| launch.params.clone()).unwrap_or_default(),
+            var_range_map: self.var_ranges.clone(),
+            is_overridden: target != arch || forced != call.dispatch,
+            forced,
+            candidates: Vec::new(),
+            choices: Vec::new(),
+            vector_bits: None,
+            callbacks: Vec::new(),
+            callback_uses: Vec::new(),
+            shared_state: Vec::new(),
+            state_before: self.shared_state.clone(),
+            warnings: Vec::from_iter(too_new),
+        }
     }
 }
 
@@ -130,47 +155,6 @@ fn without_filters(condition: &Expr) -> Expr {
     match condition.as_intrinsic() {
         Some((Intrinsic::Filter, [_, wrapped])) => without_filters(wrapped),
         _ => condition.map_operands(&mut without_filters),
-    }
-}
-
-/// What callbacks have asked for, until the place for it is reached.
-#[derive(Default)]
-struct Placed {
-    allocations: Block,
-    device_init: Block,
-    host_init: Block,
-    after_definition: Vec<(Tensor, Stmt)>,
-}
-
-impl Placed {
-    fn add(&mut self, callback: Callback, op: &Stmt) {
-        let from_op = |mut stmt: Stmt| {
-            stamp(std::slice::from_mut(&mut stmt), op);
-            stmt
-        };
-        match callback {
-            Callback::AllocTensor { tensor, annotations } => {
-                self.allocations.push(from_op(Stmt::new(StmtKind::Alloc { tensor, annotations })));
-            }
-            Callback::DeviceInit(stmt) => self.device_init.push(from_op(stmt)),
-            Callback::HostInit(stmt) => self.host_init.push(from_op(stmt)),
-            Callback::PostTensorDef(tensor, stmt) => self.after_definition.push((tensor, from_op(stmt))),
-        }
-    }
-
-    fn after_definitions(&mut self, block: Block) -> Block {
-        let with_followers = |stmt: Stmt| {
-            let defined = stmt.kind().defined_tensors();
-            let followers = self.after_definition.extract_if(.., |(tensor, _)| defined.contains(tensor));
-            [stmt.clone()].into_iter().chain(followers.map(|(_, follower)| follower)).collect::<Block>()
-        };
-        block.into_iter().flat_map(with_followers).collect()
-    }
-
-    /// The host's statements and the kernel's. What follows a tensor that is defined outside the kernel starts it.
-    fn around(self, body: Block) -> (Block, Block) {
-        let followers = self.after_definition.into_iter().map(|(_, follower)| follower).collect();
-        (self.host_init, [self.allocations, followers, self.device_init, body].concat())
     }
 }
 

@@ -1,8 +1,10 @@
 //! What a variant is.
 
-use super::Condition;
 use super::context::DispatchContext;
+use super::{Condition, Origin};
 use tirx_ir::{Block, TileCall, TileOp};
+
+pub(super) type Family<'a> = (Origin, &'a [Variant]);
 
 /// One way to implement some tile ops.
 pub(crate) struct Variant {

@@ -37,13 +37,14 @@ pub(crate) struct Pass {
 /// What a pass is told, and the facts that it records.
 pub(crate) struct PassContext {
     pub arch: Arch,
+    pub overrides: rustc_hash::FxHashMap<tirx_ir::StmtId, crate::Override>,
     pub decisions: Vec<Decision>,
     pub warnings: Vec<Diagnostic>,
 }
 
 impl PassContext {
     pub fn new(arch: Arch) -> Self {
-        Self { arch, decisions: Vec::new(), warnings: Vec::new() }
+        Self { arch, overrides: Default::default(), decisions: Vec::new(), warnings: Vec::new() }
     }
 }
 

@@ -83,7 +83,7 @@ fn lower_for_its_own_arch(text: &str) -> Trace {
     let settings = trace.suggested_settings.clone();
     lower(
         Source::new("kernel.py", text),
-        &Options { arch: trace.suggested_arch.unwrap_or_default(), settings, kernel: None },
+        &Options { arch: trace.suggested_arch.unwrap_or_default(), settings, ..Options::default() },
     )
 }
 

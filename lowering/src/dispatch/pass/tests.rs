@@ -1,11 +1,11 @@
-//! The parts of the context that no built-in variant uses, through variants made up here.
+//! The dispatcher itself, through variants made up here.
 
 use super::*;
-use crate::dispatch::context::DispatchContext;
-use crate::dispatch::variant::Refusal;
-use crate::dispatch::{CallbackKind, Condition, Outcome};
+use crate::dispatch::context::{Callback, DispatchContext};
+use crate::dispatch::variant::{Refusal, Variant};
+use crate::dispatch::{CallbackKind, Condition, Origin, Outcome};
 use crate::{Arch, Options};
-use tirx_ir::{Attrs, DType, MemoryScope, Source, TensorType, TileOp};
+use tirx_ir::{Attrs, DType, MemoryScope, Source, Tensor, TensorType, TileOp};
 
 const KERNEL: &str = r#"
 from tvm.script import tirx as T
@@ -29,7 +29,7 @@ fn variant(name: &'static str, lower: fn(&TileCall, &mut DispatchContext) -> Res
 fn dispatch(variants: &[Variant]) -> (Result<String, Diagnostic>, PassContext) {
     let trace = crate::lower(Source::new("kernel.py", KERNEL), &Options::default());
     let (module, mut pass) = (trace.source_module().unwrap(), PassContext::new(Arch::default()));
-    let functions = run_with(&[variants], module, &mut pass);
+    let functions = run_with(&[(Origin::Tvm, variants)], module, &mut pass);
     (functions.map(|functions| tirx_ir::print::module(&module.sealed(functions)).text()), pass)
 }
 
@@ -38,7 +38,8 @@ fn mark(number: i64) -> Stmt {
 }
 
 fn with_callbacks(call: &TileCall, context: &mut DispatchContext) -> Result<Block, Refusal> {
-    if context.shared_state.insert("set up".into(), 1.into()).is_none() {
+    if context.shared_state.get("set up").is_none() {
+        context.shared_state.insert("set up".into(), 1.into());
         let tensor = Tensor::new("scratch", TensorType::new(DType::F32, vec![8.into()], MemoryScope::Shared));
         context.callbacks.extend([
             Callback::HostInit(mark(101)),

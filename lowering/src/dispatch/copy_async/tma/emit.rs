@@ -66,11 +66,12 @@ fn descriptor(context: &mut DispatchContext, plan: &Plan, keywords: &Keywords) -
     let (name, map, base) = (plan.tensor.name(), plan.descriptor(keywords), moved(&plan.tensor, plan.base.clone()));
     let mut key = format!("tensormap of {name}, box {}", plan.shown_box());
     // Names are not unique, and the key leaves fields out, so the call that is kept decides.
-    while let Some(known) = context.shared_state.get(&key) {
+    while let Some(known) = context.shared_state.peek(&key) {
         if let ExprKind::Call(call) = known.kind()
             && let Some(Ok(TensorMapCall::Encode { var, base: known_base, map: known_map })) = tensor_map::decode(call)
             && (&known_base, &known_map) == (&base, &map)
         {
+            context.shared_state.get(&key);
             context.chose("descriptor", format!("`{}`, shared with an earlier copy", var.name()), None);
             return (var, key);
         }
