@@ -15,9 +15,11 @@ use tirx_ir::{Diagnostic, Module, Source};
 struct Candidate {
     name: String,
     value: Value,
-    /// The kernels that it may launch: those of its `I.ir_module`, or of the file.
-    siblings: Rc<[Rc<Kernel>]>,
+    siblings: Siblings,
 }
+
+/// The kernels that one may launch: those of its `I.ir_module`, or of the file.
+type Siblings = Rc<[Rc<Kernel>]>;
 
 pub fn load(source: &Source, options: &LoadOptions) -> Loaded {
     let tree = match syntax::parse(source) {
@@ -142,7 +144,7 @@ fn group(members: &[(Rc<str>, Value)], looks_like_one: impl Fn(&str) -> bool, wi
     members.iter().filter(is_candidate).map(candidate).collect()
 }
 
-fn kernels_among(members: &[(Rc<str>, Value)]) -> Rc<[Rc<Kernel>]> {
+fn kernels_among(members: &[(Rc<str>, Value)]) -> Siblings {
     members
         .iter()
         .filter_map(|(_, value)| if let Ir::Kernel(kernel) = value.as_ir()? { Some(kernel.clone()) } else { None })
@@ -172,7 +174,7 @@ struct Settings<'a> {
 
 impl Settings<'_> {
     /// The kernel that a candidate gives, and those that it may launch.
-    fn kernels_of(&mut self, py: &mut Interpreter, chosen: &Candidate) -> Result<(Rc<Kernel>, Rc<[Rc<Kernel>]>)> {
+    fn kernels_of(&mut self, py: &mut Interpreter, chosen: &Candidate) -> Result<(Rc<Kernel>, Siblings)> {
         let (mut value, mut siblings) = (chosen.value.clone(), chosen.siblings.clone());
         if let Value::Function(factory) = &chosen.value {
             value = self.call_factory(py, factory)?;
@@ -196,9 +198,8 @@ impl Settings<'_> {
         match (&value, value.as_ir()) {
             (_, Some(Ir::Kernel(kernel))) => Ok((kernel.clone(), siblings)),
             (Value::Poison(error), _) => Err((**error).clone()),
-            _ => Err(
-                error!("`{}` gives {}, not a kernel", chosen.name, value.describe(); "return the `@T.prim_func` function from it"),
-            ),
+            _ => Err(error!("`{}` gives {}, not a kernel", chosen.name, value.describe();
+                    "return the `@T.prim_func` function from it")),
         }
     }
 
@@ -236,7 +237,8 @@ impl Settings<'_> {
         }
         let Some(first) = missing.first() else { return Ok(args) };
         let flags: Vec<_> = missing.iter().map(|parameter| format!("--set {}=VALUE", parameter.name())).collect();
-        let error = error!("`{}` needs a compile-time value for `{}`", function.name(), first.name(); "give {}", flags.join(" "));
+        let error = error!("`{}` needs a compile-time value for `{}`", function.name(), first.name();
+            "give {}", flags.join(" "));
         Err(error.at(span(first.name())))
     }
 }

@@ -89,7 +89,8 @@ pub fn function(name: &str) -> Result<Function> {
         Some(&function) => Ok(function),
         None if is_within(name, OPAQUE_FAMILIES) && !OPAQUE_FAMILIES.contains(&name) => Ok(tirx::intrinsic),
         None if is_within(name, &["tvm"]) => {
-            bail!("`{name}` is a part of TVM that the loader does not have"; "write what it builds in this file; docs/language.md lists what is read")
+            bail!("`{name}` is a part of TVM that the loader does not have";
+                "write what it builds in this file; docs/language.md lists what is read")
         }
         None if tirx::is_tile_scope(name) || name == "tile" => {
             bail!("a scope is not a function"; "put it before a tile op, as in `Tx.warp.copy(dst, src)`")

@@ -117,7 +117,8 @@ fn no_attribute(value: &Value, name: &str) -> Error {
         _ => Vec::new(),
     };
     let known = scopes.into_iter().flat_map(|scope| scope.visible_names()).chain(methods::names(value).map(Rc::from));
-    let error = error!("{} has no attribute `{name}` that the loader knows", value.describe(); "docs/language.md lists what is read");
+    let error = error!("{} has no attribute `{name}` that the loader knows", value.describe();
+        "docs/language.md lists what is read");
     // Only the file's own objects are known in full.
     if matches!(value, Value::Object(_) | Value::Class(_)) { error.raises("AttributeError") } else { error }
         .suggest(name, known)

@@ -85,7 +85,10 @@ pub const FUNCTIONS: Functions = &[
     ("object.__init__", |_, _| Ok(Value::None)),
     ("ord", |_, a| Ok(a.get("c")?.str()?.chars().next().map_or(0, |letter| letter as usize).into())),
     ("pow", |py, a| py.binary(Operator::Pow, &a.get("base")?, &a.get("exp")?)),
-    ("print", |_, a| Ok(drop((a.rest(), a.rest_keywords())).into())),
+    ("print", |_, a| {
+        *a = Args::default();
+        Ok(Value::None)
+    }),
     ("property", |_, a| Ok(a.get("getter")?.wrapped(Wrapper::Property))),
     ("range", |_, a| match a.rest().iter().map(Value::int).collect::<Result<Vec<_>>>()?[..] {
         [stop] => Ok(Value::Range([0, stop, 1])),
@@ -106,7 +109,8 @@ pub const FUNCTIONS: Functions = &[
     ("set", |py, a| Value::set(items(py, a)?)),
     ("setattr", |_, a| match a.get("object")? {
         Value::Object(object) => {
-            Ok(object.fields.set(&a.get("name")?.str()?, a.get("value")?.without_meta_var()).into())
+            object.fields.set(&a.get("name")?.str()?, a.get("value")?.without_meta_var());
+            Ok(Value::None)
         }
         other => Err(other.expected("an object")),
     }),

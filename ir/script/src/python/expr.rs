@@ -156,7 +156,7 @@ impl Interpreter<'_> {
     ) -> Result<Vec<T>> {
         let mut items = Vec::new();
         self.within(self.scope.child(), false, |this| {
-            this.each_binding(clauses, &mut |this| Ok(items.push(item(this)?)))
+            this.each_binding(clauses, &mut |this| item(this).map(|item| items.push(item)))
         })?;
         self.reserve(items.len())?;
         Ok(items)

@@ -77,7 +77,10 @@ impl Interpreter<'_> {
     fn dict_method(&mut self, dict: &RefCell<Dict>, name: &str, args: &mut Args) -> Result<Value> {
         self.spend(if matches!(name, "get" | "setdefault" | "add" | "update") { 0 } else { dict.borrow().len() })?;
         Ok(match name {
-            "clear" => drop(dict.take()).into(),
+            "clear" => {
+                dict.take();
+                Value::None
+            }
             "copy" => dict.borrow().clone().into(),
             "keys" => Value::list(dict.borrow().keys()),
             "values" => Value::list(dict.borrow().pairs().into_iter().map(|(_, value)| value)),
@@ -88,7 +91,7 @@ impl Interpreter<'_> {
                 .try_for_each(|(key, value)| dict.borrow_mut().insert(key, value))?
                 .into(),
             "add" => dict.borrow_mut().insert(args.get("item")?, Value::None)?.into(),
-            "discard" => drop(dict.borrow_mut().remove(&args.get("item")?)?).into(),
+            "discard" => dict.borrow_mut().remove(&args.get("item")?).map(|_| Value::None)?,
             "pop" => {
                 let (key, default) = (args.get("key")?, args.given("default"));
                 let removed = dict.borrow_mut().remove(&key)?.or(default);

@@ -125,7 +125,8 @@ impl<'a> Interpreter<'a> {
     pub fn spend(&mut self, steps: usize) -> Result<()> {
         if steps > self.step_limit.saturating_sub(self.steps) {
             self.steps = self.step_limit;
-            let error = error!("the compile-time code takes too many steps"; "look for an endless loop, or compute less before the kernel runs");
+            let error = error!("the compile-time code takes too many steps";
+                "look for an endless loop, or compute less before the kernel runs");
             return Err(error.limit());
         }
         self.steps += steps;
@@ -135,7 +136,8 @@ impl<'a> Interpreter<'a> {
     /// Pays for a list or a string before it is made.
     pub fn reserve(&mut self, length: usize) -> Result<()> {
         if length > limits::LENGTH {
-            let error = error!("this would hold more than {} items at compile time", limits::LENGTH; "make it smaller, or loop in the kernel");
+            let error = error!("this would hold more than {} items at compile time", limits::LENGTH;
+                "make it smaller, or loop in the kernel");
             return Err(error.limit());
         }
         self.spend(4 + length / 4)

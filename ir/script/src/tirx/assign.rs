@@ -50,7 +50,8 @@ impl Interpreter<'_> {
             None => value.numeric()?,
         };
         if value.dtype().lanes != dtype.lanes {
-            bail!("a value of type {} cannot be stored as {dtype}", value.dtype(); "match the lanes; `T.Broadcast(value, lanes)` repeats one");
+            bail!("a value of type {} cannot be stored as {dtype}", value.dtype();
+                "match the lanes; `T.Broadcast(value, lanes)` repeats one");
         }
         self.emit(StmtKind::Store { tensor: tensor.clone(), indices, value: value.cast(dtype) })
     }
@@ -100,13 +101,15 @@ impl Interpreter<'_> {
                 return Ok(Expr::load(&variable, vec![0.into()]).into());
             }
             (Value::Object(object), _) => {
-                bail!("a kernel cannot keep {} in a variable", value.describe(); "mark `{}` with `@T.meta_class`", object.class.name)
+                bail!("a kernel cannot keep {} in a variable", value.describe();
+                    "mark `{}` with `@T.meta_class`", object.class.name)
             }
             (_, Some(Ir::TensorType(_))) => {
                 bail!("`T.Buffer` only annotates a parameter"; "use `T.alloc_buffer` or `T.decl_buffer`")
             }
             _ => {
-                bail!("a kernel cannot keep {} in a variable", value.describe(); "for a compile-time value, write `{name} = T.meta_var(...)`")
+                bail!("a kernel cannot keep {} in a variable", value.describe();
+                    "for a compile-time value, write `{name} = T.meta_var(...)`")
             }
         }
         Ok(value)
@@ -114,7 +117,8 @@ impl Interpreter<'_> {
 
     pub(super) fn bind_var(&mut self, var: Var, value: Expr) -> Result<Value> {
         if value.dtype() != var.dtype() || var.dtype() == DType::VOID {
-            bail!("`{}` is declared {}, but its value is {}", var.name(), var.dtype(), value.dtype(); "convert the value with `T.cast`");
+            bail!("`{}` is declared {}, but its value is {}", var.name(), var.dtype(), value.dtype();
+                "convert the value with `T.cast`");
         }
         self.emit(StmtKind::Bind { var: var.clone(), value })?;
         Ok(var.expr().into())
@@ -149,7 +153,8 @@ impl Interpreter<'_> {
             _ => {
                 let dtype = annotation.annotated_var().map_err(|error| error.at(span(&*stmt.annotation)))?.dtype();
                 if matches!(dtype.scalar, ScalarType::Handle | ScalarType::Void) {
-                    bail!("a variable cannot have the type {dtype}"; "bind a pointer with `{name}: T.let[T.handle] = ...`");
+                    bail!("a variable cannot have the type {dtype}";
+                        "bind a pointer with `{name}: T.let[T.handle] = ...`");
                 }
                 let variable = self.scalar(name, dtype, MemoryScope::Local)?;
                 value.iter().try_for_each(|value| self.store(&variable, vec![0.into()], value).map(drop))?;
@@ -165,7 +170,8 @@ impl Interpreter<'_> {
             && !matches!(earlier, Value::Poison(_))
             && !earlier.is(&value)
         {
-            bail!("`{name}` is already defined in this block"; "use a new name; only a scalar variable, such as `x = 0` makes, can be assigned again");
+            bail!("`{name}` is already defined in this block";
+                "use a new name; only a scalar variable, such as `x = 0` makes, can be assigned again");
         }
         self.bind_name(name, value);
         Ok(())

@@ -18,10 +18,10 @@ pub const FUNCTIONS: Functions = &[
         Ok(frame(Frame::Schedulable(Box::new(SchedulableBlock { name, ..SchedulableBlock::default() }))))
     }),
     ("T.init", |_, _| Ok(frame(Frame::Init))),
-    ("T.where", |py, a| change(py, a, |block, a| Ok(block.predicate = Some(a.get("predicate")?.test()?)))),
-    ("T.reads", |py, a| change(py, a, |block, a| Ok(block.reads = regions(a)?))),
-    ("T.writes", |py, a| change(py, a, |block, a| Ok(block.writes = regions(a)?))),
-    ("T.sblock_attr", |py, a| change(py, a, |block, a| Ok(block.attrs.extend(a.get("attrs")?.attrs()?)))),
+    ("T.where", |py, a| change(py, a, |block, a| a.get("predicate")?.test().map(|test| block.predicate = Some(test)))),
+    ("T.reads", |py, a| change(py, a, |block, a| regions(a).map(|regions| block.reads = regions))),
+    ("T.writes", |py, a| change(py, a, |block, a| regions(a).map(|regions| block.writes = regions))),
+    ("T.sblock_attr", |py, a| change(py, a, |block, a| a.get("attrs")?.attrs().map(|attrs| block.attrs.extend(attrs)))),
     ("T.axis.spatial", |py, a| axis(py, a, BlockAxisKind::Spatial)),
     ("T.axis.reduce", |py, a| axis(py, a, BlockAxisKind::Reduce)),
     ("T.axis.scan", |py, a| axis(py, a, BlockAxisKind::Scan)),
@@ -50,7 +50,8 @@ fn change(
     match py.builder()?.frames().next() {
         Some(Frame::Schedulable(block)) => edit(block, args).map(Value::from),
         _ => {
-            bail!("`{}` does not stand directly inside a block", args.callee; "move it to the top of a `with T.sblock(...)`")
+            bail!("`{}` does not stand directly inside a block", args.callee;
+                "move it to the top of a `with T.sblock(...)`")
         }
     }
 }
@@ -61,7 +62,10 @@ fn regions(args: &mut Args) -> Result<Vec<Region>> {
 
 fn add_axis(py: &mut Interpreter, args: &mut Args, kind: BlockAxisKind, range: Range, value: Expr) -> Result<Var> {
     let var = py.names.var("v", unify([range.min.clone(), range.extent.clone()])[0].dtype());
-    change(py, args, |block, _| Ok(block.axes.push(BlockAxis { var: var.clone(), kind, range, value })))?;
+    change(py, args, |block, _| {
+        block.axes.push(BlockAxis { var: var.clone(), kind, range, value });
+        Ok(())
+    })?;
     Ok(var)
 }
 
@@ -89,7 +93,10 @@ fn remap(py: &mut Interpreter, args: &mut Args) -> Result<Value> {
             Frame::For(each) if value.as_var() == Some(&each.var) => Some(Range::new(&each.min, &each.extent)),
             _ => None,
         });
-        let range = range.ok_or_else(|| error!("`{value}` is not the variable of a loop around the block"; "use `T.axis.spatial(extent, value)`"))?;
+        let range = range.ok_or_else(|| {
+            error!("`{value}` is not the variable of a loop around the block";
+            "use `T.axis.spatial(extent, value)`")
+        })?;
         vars.push(add_axis(
             py,
             args,

@@ -76,7 +76,10 @@ impl Interpreter<'_> {
             S::Break(_) => self.jump(StmtKind::Break).map(drop),
             S::Continue(_) => self.jump(StmtKind::Continue).map(drop),
             S::Return(it) => {
-                let bare = || error!("a kernel's `return` needs a value"; "write `return 0`, or `T.thread_return()` to end a thread");
+                let bare = || {
+                    error!("a kernel's `return` needs a value";
+                    "write `return 0`, or `T.thread_return()` to end a thread")
+                };
                 let value = self.eval_as(it.value.as_deref().ok_or_else(bare)?, Value::expr)?;
                 self.emit(StmtKind::Return(Some(value))).map(drop)
             }
@@ -89,7 +92,8 @@ impl Interpreter<'_> {
                 bail!("a kernel's loop has no `else`"; "keep a flag, and test it after the loop")
             }
             _ => {
-                bail!("this statement cannot stand in a kernel"; "move it above the kernel, where it runs at compile time")
+                bail!("this statement cannot stand in a kernel";
+                    "move it above the kernel, where it runs at compile time")
             }
         }
     }
@@ -157,13 +161,15 @@ impl Interpreter<'_> {
     fn for_loop(&mut self, stmt: &ast::StmtFor) -> Result<()> {
         self.within(self.scope.child(), true, |this| {
             let header = this.scope.child();
-            if stmt.iter.as_call_expr().and_then(|call| call.func.as_name_expr()).is_some_and(|callee| callee.id == "range") {
+            let callee = stmt.iter.as_call_expr().and_then(|call| call.func.as_name_expr());
+            // Only in a loop's header is `range` the kernel's loop, and not Python's.
+            if callee.is_some_and(|callee| callee.id == "range") {
                 header.set("range", Value::Library("T.range".into()));
             }
             let loops = this.within(header, true, |this| this.eval_named(&stmt.target, &stmt.iter))?;
             if !matches!(loops.as_ir(), Some(Ir::Frames(frames, _)) if matches!(frames[..], [Frame::For(_), ..])) {
                 let error = error!("a kernel cannot loop over {}", loops.describe();
-                    "loop over `range`, `T.serial`, `T.unroll`, `T.vectorized`, `T.parallel`, `T.grid` or `T.thread_binding`");
+                    "loop over `range`, `T.serial`, `T.unroll`, `T.vectorized`, `T.parallel` or `T.grid`");
                 return Err(error.at(span(&*stmt.iter)));
             }
             let (outermost, vars) = this.enter_frames(&loops)?;

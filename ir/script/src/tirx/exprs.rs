@@ -129,7 +129,8 @@ pub fn convert(value: &Value, dtype: DType) -> Result<Value> {
     let is_pointer = |dtype: DType| dtype.scalar == ScalarType::Handle;
     let lanes_differ = expr.dtype().is_vector() && expr.dtype().lanes != dtype.lanes;
     if expr.dtype() == DType::VOID || lanes_differ || is_pointer(expr.dtype()) != is_pointer(dtype) {
-        bail!("{} cannot be converted to {dtype}", value.describe(); "keep the lanes; for a pointer's bits, use `T.reinterpret`");
+        bail!("{} cannot be converted to {dtype}", value.describe();
+            "keep the lanes; for a pointer's bits, use `T.reinterpret`");
     }
     Ok(expr.cast(dtype).into())
 }
@@ -182,7 +183,8 @@ pub fn advance(pointer: Expr, elements: &Expr, element: DType) -> Expr {
 
 fn operate(op: BinaryOp, left: &Expr, right: &Expr) -> Result<Expr> {
     if [left, right].iter().any(|side| side.dtype() == DType::VOID) {
-        bail!("an operand is a call whose result is unknown or that has none"; "give the call a `return_type=`, or use it as a statement");
+        bail!("an operand is a call whose result is unknown or that has none";
+            "give the call a `return_type=`, or use it as a statement");
     }
     if matches!(op, BinaryOp::Div | BinaryOp::Mod | BinaryOp::FloorDiv | BinaryOp::FloorMod)
         && right.is_int(0)
@@ -214,7 +216,8 @@ pub fn binary(op: Operator, left: &Value, right: &Value) -> Result<Option<Value>
         Operator::Sub => BinaryOp::Sub,
         Operator::Mult => BinaryOp::Mul,
         Operator::Div if a.dtype().is_integer() && b.dtype().is_integer() => {
-            bail!("`/` on integers is ambiguous in a kernel"; "`//` rounds down, `T.truncdiv` rounds toward zero, and `T.cast` makes a float")
+            bail!("`/` on integers is ambiguous in a kernel";
+                "`//` rounds down, `T.truncdiv` rounds toward zero, and `T.cast` makes a float")
         }
         Operator::Div => BinaryOp::Div,
         Operator::FloorDiv => BinaryOp::FloorDiv,
@@ -255,14 +258,16 @@ pub fn compare(op: CmpOp, left: &Value, right: &Value, in_script: bool) -> Optio
     // In TVMScript a literal takes the other side's type.
     let literal = |value: &Value, own: &Expr, other: &Expr| match value.as_number() {
         Some(Number::Float(_)) if in_script && !other.dtype().is_float() => {
-            bail!("a float is compared with {}", Value::Expr(other.clone()).describe(); "convert that with `T.cast`, or compare with an integer")
+            bail!("a float is compared with {}", Value::Expr(other.clone()).describe();
+                "convert that with `T.cast`, or compare with an integer")
         }
         Some(number) if in_script => constant(number, other.dtype().element()),
         None if in_script
             && matches!((left, right), (Value::Expr(_), Value::Expr(_)))
             && own.dtype().scalar != other.dtype().scalar =>
         {
-            bail!("{} is compared with {}", own.dtype(), other.dtype(); "TVM compares values of one type: convert one side with `T.cast`")
+            bail!("{} is compared with {}", own.dtype(), other.dtype();
+                "TVM compares values of one type: convert one side with `T.cast`")
         }
         _ => Ok(own.clone()),
     };

@@ -126,7 +126,8 @@ fn define_ids(py: &mut Interpreter, args: &mut Args, scope: ScopeBinding) -> Res
         bail!("the list of extents is empty"; "give up to three, or leave the list out to have the extent inferred");
     }
     if axes > 1 && matches!(scope.child(), ExecScope::Warp | ExecScope::Warpgroup) {
-        bail!("`T.{}` has one axis, and is given {axes}", scope.spelling(); "give their product, and split the id with `//` and `%`");
+        bail!("`T.{}` has one axis, and is given {axes}", scope.spelling();
+            "give their product, and split the id with `//` and `%`");
     }
     if dtype.scalar.bits() != 32 {
         bail!("a scope id cannot be {dtype}"; "use \"int32\" or \"uint32\", and convert it with `T.cast`");
@@ -163,7 +164,8 @@ fn counted_loop(py: &mut Interpreter, args: &mut Args, kind: LoopKind) -> Result
     };
     let step = args.option("step").map_or(Ok(Expr::int(1, start.dtype())), |step| step.index())?;
     if step.as_int().is_some_and(|step| step < 1) {
-        bail!("a kernel's loop only counts up, so its step cannot be {step}"; "count up, and compute the falling index from the loop's");
+        bail!("a kernel's loop only counts up, so its step cannot be {step}";
+            "count up, and compute the falling index from the loop's");
     }
     let mut annotations = args.option("annotations").map_or(Ok(Attrs::new()), |annotations| annotations.attrs())?;
     match if kind == LoopKind::Serial { args.option("unroll") } else { None } {

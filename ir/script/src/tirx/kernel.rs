@@ -54,13 +54,15 @@ pub const FUNCTIONS: Functions = &[
     ("T.static_assert", |py, a| match (a.get("x")?.truth()?, py.text(&a.opt("message").unwrap_or("".into()))?) {
         (true, _) => Ok(Value::None),
         (false, message) => {
-            bail!("{}", format!("the static assertion fails: {message}").trim_end_matches([':', ' ']); "change the values that it checks")
+            bail!("{}", format!("the static assertion fails: {message}").trim_end_matches([':', ' ']);
+                "change the values that it checks")
         }
     }),
     ("T.func_attr", |py, a| {
         let builder = py.builder()?;
         if builder.frames().next().is_some() {
-            bail!("`T.func_attr` stands inside another statement"; "move it to the top of the function, above `T.device_entry()`");
+            bail!("`T.func_attr` stands inside another statement";
+                "move it to the top of the function, above `T.device_entry()`");
         }
         builder.function().attrs.extend(a.get("attrs")?.attrs()?);
         Ok(Value::None)
@@ -158,13 +160,17 @@ impl Interpreter<'_> {
         let (constants, optional) = (jit.compile_time_parameters(self), jit.optional_parameters());
         for (name, value) in given {
             if !(constants.contains(&name) || (optional.contains(&name) && value.is_none())) {
-                let error = error!("`{}` has no `T.constexpr` parameter `{name}`", def.name; "only those take values; a `T.Optional` one takes `None`");
+                let error = error!("`{}` has no `T.constexpr` parameter `{name}`", def.name;
+                    "only those take values; a `T.Optional` one takes `None`");
                 return Err(error.suggest(&name, &constants));
             }
             scope.set(&name, value);
         }
         for name in constants.iter().filter(|name| scope.own(name).is_none()) {
-            let missing = || error!("`{}` needs a value for `{name}`", def.name; "mark it `@T.jit`, and call `{}.specialize({name}=...)`", def.name);
+            let missing = || {
+                error!("`{}` needs a value for `{name}`", def.name;
+                "mark it `@T.jit`, and call `{}.specialize({name}=...)`", def.name)
+            };
             scope.set(name, jit.closure.defaults.own(name).ok_or_else(missing)?);
         }
         let builder = Builder::new(PrimFuncFrame { name: def.name.to_string(), ..jit.frame.clone() });
@@ -201,7 +207,9 @@ impl Interpreter<'_> {
         {
             let name = parameter.name();
             let untyped = || {
-                error!("the parameter `{name}` has no type"; "annotate it, as in `{name}: T.Buffer((128,), \"float32\")`").at(span(name))
+                error!("the parameter `{name}` has no type";
+                    "annotate it, as in `{name}: T.Buffer((128,), \"float32\")`")
+                .at(span(name))
             };
             let annotation = parameter.annotation().ok_or_else(untyped)?;
             let declared =
@@ -275,7 +283,8 @@ impl Interpreter<'_> {
         let Some(Value::Expr(current)) = self.scope.get(name) else { return Ok(None) };
         match current.as_var().filter(|var| self.building.as_ref().is_some_and(|it| it.shape_vars.contains(var))) {
             Some(var) if var.dtype() != declared.dtype() => {
-                bail!("`{name}` is {} in the signature's shapes, and {} here", var.dtype(), declared.dtype(); "give it one type")
+                bail!("`{name}` is {} in the signature's shapes, and {} here", var.dtype(), declared.dtype();
+                    "give it one type")
             }
             found => Ok(found.cloned()),
         }

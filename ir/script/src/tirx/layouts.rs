@@ -111,7 +111,8 @@ pub fn check(layout: &Layout) -> Result<()> {
     }
     match layout.swizzle {
         Some(it) if it.swizzle_len > it.atom_len || it.per_element + it.swizzle_len + it.atom_len > 30 => {
-            bail!("these sizes make no swizzle"; "they count bits: `swizzle_len` is at most `atom_len`, and the three add up to at most 30")
+            bail!("these sizes make no swizzle";
+                "they count bits: `swizzle_len` is at most `atom_len`, and the three add up to at most 30")
         }
         _ => Ok(()),
     }
@@ -227,7 +228,8 @@ pub fn mma_shared(dtype: DType, mode: &Value, shape: &Value) -> Result<Layout> {
         return Ok(Layout::row_major(&shape).canonicalize());
     }
     if mode > 0 && !(divides(columns, width) && (divides(rows, 8) || columns.is_int(width))) {
-        bail!("{rows} × {columns} is not a whole number of this swizzle's atoms of 8 × {width} {dtype}"; "pad the shape, or take a narrower swizzle");
+        bail!("{rows} × {columns} is not a whole number of this swizzle's atoms of 8 × {width} {dtype}";
+            "pad the shape, or take a narrower swizzle");
     }
     let mut layout = Layout::row_major(&[outer, &[columns / width, rows.clone(), width.into()]].concat());
     layout.shard.swap(outer.len(), outer.len() + 1);
@@ -293,7 +295,8 @@ fn apply(layout: &Layout, args: &mut Args) -> Result<Value> {
         None => layout.shard.iter().map(|iter| iter.extent.clone()).collect(),
     };
     if shape.len() != indices.len() {
-        bail!("{} indices are given for {} dimensions", indices.len(), shape.len(); "give one for each, or one flat index");
+        bail!("{} indices are given for {} dimensions", indices.len(), shape.len();
+            "give one for each, or one flat index");
     }
     let coordinate = |axis: Axis| {
         (axis.name().into(), Value::from(tirx_ir::arith::simplify(&layout.coordinate(axis, &indices, &shape))))

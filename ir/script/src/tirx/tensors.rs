@@ -114,7 +114,10 @@ impl Interpreter<'_> {
         let parsed = syntax::parse_expression(text)
             .ok_or_else(|| error!("{text:?} is not an expression"; "write a size such as \"n\" or \"n * 2\""))?;
         // Its places are within the string, not the file.
-        self.eval_as(&parsed, Value::index).map_err(|error| error!("in the shape {text:?}: {}", error.diagnostic.message; "shape strings belong in a `T.Buffer` annotation"))
+        self.eval_as(&parsed, Value::index).map_err(|error| {
+            error!("in the shape {text:?}: {}", error.diagnostic.message;
+            "shape strings belong in a `T.Buffer` annotation")
+        })
     }
 
     pub(super) fn shape(&mut self, shape: &Value) -> Result<Vec<Expr>> {
@@ -230,7 +233,10 @@ pub fn element(tensor: &Tensor, index: &Value) -> Result<Vec<Expr>> {
 }
 
 fn lanes([start, stop, step]: &[Value; 3]) -> Result<Expr> {
-    let refusal = || error!("a store takes a slice only for a vector of up to 64 lanes"; "copy a region with `Tx.copy(dst, src)`, or set it with `Tx.fill`");
+    let refusal = || {
+        error!("a store takes a slice only for a vector of up to 64 lanes";
+        "copy a region with `Tx.copy(dst, src)`, or set it with `Tx.fill`")
+    };
     let (start, stop) = (start.index().map_err(|_| refusal())?, stop.index().map_err(|_| refusal())?);
     let step = if step.is_none() { 1 } else { step.int()? };
     let count =

@@ -34,18 +34,27 @@ fn call(py: &mut Interpreter, args: &mut Args) -> Result<Value> {
     let scope = ExecScope::OF_TILE_OPS.into_iter().find(|&scope| namespace(scope) == prefix);
     let (scope, op) = scope.zip(TileOp::from_name(name)).expect("the function is listed under a scope and an op");
     args.callee = callee.replacen("tile", "Tx", 1).into();
-    reorder_printed(op, args);
+    // TVM prints some calls in forms that it refuses to parse, and always under `T.`.
+    let may_be_printed = py.source.slice(py.call_span).starts_with("T.");
+    if may_be_printed {
+        reorder_printed(op, args);
+    }
     let mut operands: Vec<TileArg> = Vec::new();
     for &parameter in op.parameters() {
         let value = args.opt(parameter);
         let operand = match value.or_else(|| default(parameter, op)) {
-            Some(value) => operand(py, op, parameter, &value),
-            // TVM prints one operand where the two are the same.
-            None if parameter == "src" && (op.parameters().len() == 2 || op.parameters()[2] == "bias") => {
+            Some(value) => operand(py, op, parameter, &value).and_then(|operand| match (&operand, &value) {
+                (TileArg::Region(_), Value::Expr(_)) if !may_be_printed => {
+                    Err(value.expected("a region").help("slice it, as in `A[i : i + 1]`"))
+                }
+                _ => Ok(operand),
+            }),
+            None if parameter == "src" && (works_in_place(op) || (may_be_printed && op.parameters().len() == 2)) => {
                 Ok(operands[0].clone())
             }
             None => {
-                bail!("`{}` is missing its argument `{parameter}`", args.callee; "it takes {}", op.parameters().join(", "))
+                bail!("`{}` is missing its argument `{parameter}`", args.callee;
+                    "it takes {}", op.parameters().join(", "))
             }
         };
         operands.push(operand.map_err(|mut error| {
@@ -78,6 +87,10 @@ fn reorder_printed(op: TileOp, args: &mut Args) {
         }
         _ => {}
     }
+}
+
+fn works_in_place(op: TileOp) -> bool {
+    matches!(op, TileOp::Zero | TileOp::Reciprocal | TileOp::Sqrt | TileOp::Exp | TileOp::Exp2 | TileOp::Log2)
 }
 
 fn default(parameter: &str, op: TileOp) -> Option<Value> {
@@ -171,7 +184,8 @@ fn same_bytes(call: &TileCall, dst: &Region, src: &Region) -> Result<()> {
             4
         }
         Some(_) => {
-            bail!("`gather4` does not fit this copy"; "it takes four rows, `dispatch=\"tma_explicit\"`, and one row of a matrix as the source")
+            bail!("`gather4` does not fit this copy";
+                "it takes four rows, `dispatch=\"tma_explicit\"`, and one row of a matrix as the source")
         }
     };
     let bytes = |region: &Region| {
@@ -179,7 +193,8 @@ fn same_bytes(call: &TileCall, dst: &Region, src: &Region) -> Result<()> {
     };
     let (to, from) = (bytes(dst), bytes(src) * rows);
     if !Analyzer::default().can_prove_equal(&to, &from) {
-        bail!("a TMA copy's regions must have one size: `{dst}` has {to} bytes, and `{src}` has {from}"; "slice both to the same number of bytes");
+        bail!("a TMA copy's regions must have one size: `{dst}` has {to} bytes, and `{src}` has {from}";
+            "slice both to the same number of bytes");
     }
     Ok(())
 }

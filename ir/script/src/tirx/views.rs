@@ -90,7 +90,8 @@ impl Interpreter<'_> {
         if layout.is_none() {
             let own = layout_of(tensor)?.storage().span(Axis::Memory);
             if !Analyzer::default().can_prove_equal(&ty.elements(), &own) {
-                bail!("the view has {} elements, but a thread holds {own} of `{}`", ty.elements(), tensor.name(); "write `.local()` to have the size inferred");
+                bail!("the view has {} elements, but a thread holds {own} of `{}`", ty.elements(), tensor.name();
+                    "write `.local()` to have the size inferred");
             }
         }
         tensors::set_layout(&mut ty, layout).map(|()| ty)
@@ -106,7 +107,10 @@ impl Interpreter<'_> {
 }
 
 fn layout_of(tensor: &Tensor) -> Result<&Layout> {
-    let missing = || error!("`{}` has no layout to take a view of", tensor.name(); "declare the view with `T.decl_buffer(..., data=...)`");
+    let missing = || {
+        error!("`{}` has no layout to take a view of", tensor.name();
+        "declare the view with `T.decl_buffer(..., data=...)`")
+    };
     tensor.layout.as_ref().ok_or_else(missing)
 }
 
@@ -174,7 +178,8 @@ fn cut(tensor: &Tensor, dim: usize, start: &Expr, length: Option<Expr>) -> Resul
         .zip(extent)
         .is_some_and(|((start, count), extent)| start.saturating_add(count) > extent);
     if overruns || start.as_int().is_some_and(|start| start < 0) || count == Some(0) {
-        bail!("the view is empty or leaves dimension {dim} of `{}`, whose extent is {}", tensor.name(), tensor.shape[dim]; "check its bounds");
+        bail!("the view is empty or leaves dimension {dim} of `{}`, whose extent is {}", tensor.name(), tensor.shape[dim];
+            "check its bounds");
     }
     let (mut layout, separators) = layout_of(tensor)?.group(&tensor.shape)?;
     let (place, mut ty) = (separators[dim]..separators[dim + 1], tensor.ty().clone());
@@ -189,7 +194,8 @@ fn cut(tensor: &Tensor, dim: usize, start: &Expr, length: Option<Expr>) -> Resul
         (Some(length), Some(outer)) => {
             let block = Expr::product(&extents[1..]);
             if ![start, &length].iter().all(|bound| (*bound % &block).is_int(0)) {
-                bail!("the layout keeps dimension {dim} of `{}` in blocks of {block}", tensor.name(); "start and stop at constant multiples of {block}");
+                bail!("the layout keeps dimension {dim} of `{}` in blocks of {block}", tensor.name();
+                    "start and stop at constant multiples of {block}");
             }
             (outer.extent, ty.shape[dim]) = (&length / block, length);
         }
@@ -227,7 +233,8 @@ fn is_whole(pick: &Value) -> bool {
 /// `tensor.sub[...]`.
 fn narrowing<'a>(tensor: &Tensor, picks: &[Value]) -> Result<Vec<Step<'a>>> {
     if picks.len() > tensor.shape.len() {
-        bail!("`{}` has {} dimensions, and is given {} indices", tensor.name(), tensor.shape.len(), picks.len(); "remove the extra ones");
+        bail!("`{}` has {} dimensions, and is given {} indices", tensor.name(), tensor.shape.len(), picks.len();
+            "remove the extra ones");
     }
     let (mut steps, mut dim) = (Vec::<Step>::new(), 0);
     for (pick, extent) in picks.iter().zip(&tensor.shape) {
@@ -240,7 +247,8 @@ fn narrowing<'a>(tensor: &Tensor, picks: &[Value]) -> Result<Vec<Step<'a>>> {
             Value::Slice(slice) => {
                 let step = slice[2].int()?;
                 if step < 1 || !slice[1].is_none() || !(extent % step).is_int(0) {
-                    bail!("this step does not fit a dimension of {extent}"; "write `[first::step]`, with a step that divides the extent");
+                    bail!("this step does not fit a dimension of {extent}";
+                        "write `[first::step]`, with a step that divides the extent");
                 }
                 let first = if slice[0].is_none() { 0.into() } else { slice[0].index()? };
                 steps.extend([regrouping(dim..dim + 1, vec![extent / step, step.into()]), dropping(dim + 1, first)]);
@@ -293,7 +301,8 @@ fn tiling<'a>(specs: &[(usize, Vec<Value>)], mut picks: &[Value]) -> Result<Vec<
 /// `tensor.chunk(counts)[picks]`: a region, not a view.
 fn chunk(tensor: &Tensor, counts: &[Value], picks: &[Value]) -> Result<Value> {
     if counts.len() != tensor.shape.len() || picks.len() > counts.len() {
-        bail!("the chunks do not match the {} dimensions of `{}`", tensor.shape.len(), tensor.name(); "give a count or `None` for each");
+        bail!("the chunks do not match the {} dimensions of `{}`", tensor.shape.len(), tensor.name();
+            "give a count or `None` for each");
     }
     let index = |((pick, count), extent): ((&Value, &Value), &Expr)| match count {
         Value::None => Ok(pick.clone()),

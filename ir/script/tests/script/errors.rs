@@ -47,7 +47,7 @@ fn what_tvm_refuses_is_refused_in_place() {
     11 «t < T.int64(1)»: int32 is compared with int64
       help: TVM compares values of one type: convert one side with `T.cast`
     12 «[1, 2]»: a kernel cannot loop over a list
-      help: loop over `range`, `T.serial`, `T.unroll`, `T.vectorized`, `T.parallel`, `T.grid` or `T.thread_binding`
+      help: loop over `range`, `T.serial`, `T.unroll`, `T.vectorized`, `T.parallel` or `T.grid`
     13 «T.warp_id([1, 1])»: `T.warp_id` has one axis, and is given 2
       help: give their product, and split the id with `//` and `%`
     14 «T.func_attr({})»: `T.func_attr` stands inside another statement
@@ -133,4 +133,10 @@ fn a_file_with_no_kernel() {
     the file defines no kernel
       help: mark a function `@T.prim_func`, outside any `if __name__ == "__main__":` block
     "#);
+}
+
+#[test]
+fn one_element_is_a_region_only_as_tvm_prints_it() {
+    assert!(check(&kernel("Tx.copy(A[0, 0], A[1, 0:1])")).starts_with("5 «Tx.copy(A[0, 0], A[1, 0:1])»: `dst`"));
+    assert_eq!(check(&kernel("T.tile.copy(A[0, 0], A[1, 0])")), "");
 }
