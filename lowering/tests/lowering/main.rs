@@ -6,3 +6,4 @@ mod dispatch;
 mod exec;
 mod passes;
 mod stages;
+mod tma;

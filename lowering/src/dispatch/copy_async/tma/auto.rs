@@ -63,7 +63,10 @@ fn runs(context: &mut DispatchContext, shared: &SharedTile, extents: &[Expr]) ->
     let own: Vec<_> = shared.shard.iter().map(|iter| iter.extent.clone()).collect();
     let condition = shapes_nest(format!("{own:?} in shared memory and {extents:?} in global"));
     let digits = context.require_some(refine([&own, extents]), condition)?;
-    Ok(digits.iter().map(|digit| LayoutIter::new(&digit.extent, digit.stride(0, &shared.shard), Axis::Memory)).collect())
+    Ok(digits
+        .iter()
+        .map(|digit| LayoutIter::new(&digit.extent, digit.stride(0, &shared.shard), Axis::Memory))
+        .collect())
 }
 
 /// The runs of more than one element, by rising stride. Together they must fill a stretch of memory.
@@ -73,8 +76,9 @@ fn memory_order(context: &mut DispatchContext, runs: &[LayoutIter]) -> Checked<V
     let filled = order.iter().map(|&run| &runs[run]).try_fold(Expr::from(1), |filled, run| {
         (run.stride.as_int().is_some() && same(&run.stride, &filled)).then(|| times(&filled, &run.extent))
     });
-    let condition = Condition::new("no gaps", "a shared region of several elements with no gaps between them", shown(runs))
-        .remedy("copy whole rows, and swizzle the shared tensor in place of padding it");
+    let condition =
+        Condition::new("no gaps", "a shared region of several elements with no gaps between them", shown(runs))
+            .remedy("copy whole rows, and swizzle the shared tensor in place of padding it");
     context.require(filled.is_some() && !order.is_empty(), condition)?;
     Ok(order)
 }
@@ -113,7 +117,10 @@ fn dimensions(
             let (whole, first) = (&tensor.shape[*axis], &region.ranges[*axis].min);
             if !step.is_int(1) {
                 let divides = |value: &Expr| analyzer.can_prove_equal(&(value % step), &0.into());
-                let needed = format!("dimension {axis} of `{}` and the region's start in it to be multiples of {step}", tensor.name());
+                let needed = format!(
+                    "dimension {axis} of `{}` and the region's start in it to be multiples of {step}",
+                    tensor.name()
+                );
                 let condition = Condition::new("whole tiles", needed, format!("size `{whole}` and start `{first}`"));
                 let remedy = "pad the tensor, or copy one tile of the layout at a time";
                 context.require(divides(whole) && divides(first), condition.remedy(remedy))?;

@@ -28,7 +28,10 @@ pub(super) fn code(
         let mut address = |plan| tensor_map::address(&descriptor(context, plan, keywords).0);
         let others: Vec<_> = alternatives.iter().map(|(chosen, plan)| (chosen, address(plan))).collect();
         let selected = Var::new("selected_tensormap", DType::U64);
-        code.push(Stmt::bind(&selected, others.iter().rfold(map, |rest, (chosen, map)| Expr::select(chosen, map, &rest))));
+        code.push(Stmt::bind(
+            &selected,
+            others.iter().rfold(map, |rest, (chosen, map)| Expr::select(chosen, map, &rest)),
+        ));
         map = selected.expr();
     }
     let cta_group = (context.target.version >= 100).then_some("cta_group::1");
@@ -92,7 +95,8 @@ fn prefetch(context: &mut DispatchContext, map: &Var, key: &str) -> Checked {
         return Ok(());
     }
     let axes = context.launch_params.keys().filter(|tag| matches!(tag, ThreadTag::Thread(_))).count();
-    let condition = Condition::new("prefetch_tensormap", "thread ids, to pick a warp by", format!("{axes} thread axes"));
+    let condition =
+        Condition::new("prefetch_tensormap", "thread ids, to pick a warp by", format!("{axes} thread axes"));
     context.require(axes > 0, condition.remedy("declare `T.thread_id([n])`"))?;
     let fetch = emit::prefetch_tensor_map(tensor_map::address(map)).stmt();
     let elected = Stmt::when(Expr::call(Intrinsic::Elect, Vec::new()), vec![fetch]);

@@ -26,7 +26,8 @@ pub(super) fn plans(
     let mut alternatives = Vec::new();
     for (chosen, tensor) in &keywords.other_sources {
         let kind = |tensor: &tirx_ir::Tensor| format!("{} in {} dimensions", tensor.dtype, tensor.shape.len());
-        let condition = Condition::new("src_selector", format!("`{}` of {}", tensor.name(), kind(&main.tensor)), kind(tensor));
+        let condition =
+            Condition::new("src_selector", format!("`{}` of {}", tensor.name(), kind(&main.tensor)), kind(tensor));
         context.require(kind(tensor) == kind(&main.tensor), condition.remedy("select among tensors of one kind"))?;
         let region = Region { tensor: tensor.clone(), ranges: operands.global.ranges.clone() };
         let layout = layout_of(context, &region)?;

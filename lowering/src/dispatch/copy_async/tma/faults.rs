@@ -4,9 +4,8 @@ use super::operands::{Operands, analyzer};
 use super::plan::Plan;
 use super::proof::{Proof, same, times};
 use crate::dispatch::context::DispatchContext;
-use crate::dispatch::regions::element_count;
-use tirx_ir::arith::{Analyzer, simplify};
-use tirx_ir::{Diagnostic, Expr, Layout, MemoryScope, Region};
+use tirx_ir::arith::Analyzer;
+use tirx_ir::{Diagnostic, Expr, Layout, MemoryScope};
 
 /// What TMA asks of an address in shared memory.
 const BOX_ALIGNMENT: i64 = 128;
@@ -14,7 +13,7 @@ const BOX_ALIGNMENT: i64 = 128;
 pub(super) fn warn(context: &mut DispatchContext, operands: &Operands, plan: &Plan) {
     let analyzer = analyzer(context);
     let faults = [
-        other_size(operands),
+        other_type(operands),
         misaligned_tensor(operands, plan),
         misaligned_box(&analyzer, plan),
         other_swizzle(operands),
@@ -28,20 +27,10 @@ fn fault(message: String, help: impl Into<String>) -> Diagnostic {
     Diagnostic::warning(format!("{message}; TVM 0.27 does not check this")).help(help.into())
 }
 
-fn other_size(Operands { shared, global, .. }: &Operands) -> Option<Diagnostic> {
-    let bytes = |region: &Region| times(&simplify(&element_count(&region.ranges)), region.tensor.dtype.bytes() as i64);
-    let (held, moved) = (bytes(shared), bytes(global));
-    let (message, help) = match (shared.tensor.dtype, global.tensor.dtype) {
-        _ if !same(&held, &moved) => (
-            format!("the copy moves {moved} bytes, but the shared region has {held}"),
-            "give both regions one size and one element type",
-        ),
-        (to, from) if to != from => {
-            (format!("the copy takes the bits of {from} for {to}, and converts nothing"), "copy first, then `cast`")
-        }
-        _ => return None,
-    };
-    Some(fault(message, help))
+fn other_type(operands: &Operands) -> Option<Diagnostic> {
+    let (shared, global) = (operands.shared.tensor.dtype, operands.global.tensor.dtype);
+    let message = format!("the copy moves bits between {global} and {shared}, and converts nothing");
+    (shared != global).then(|| fault(message, "copy first, then `cast`"))
 }
 
 /// The hardware swizzles addresses, and a layout swizzles offsets: they agree in a tensor that starts a whole pattern.
@@ -73,7 +62,8 @@ fn other_swizzle(Operands { shared, shared_layout, global, global_layout, .. }: 
     let (chunk, rows) = (swizzle.chunk() * shared.tensor.dtype.bytes() as i64, 1 << swizzle.atom_len);
     ((chunk, rows) != (16, 8)).then(|| {
         let name = shared.tensor.name();
-        let message = format!("TMA swizzles 16-byte chunks, 8 to a line, but `{name}` has {chunk}-byte chunks, {rows} to a line");
+        let message =
+            format!("TMA swizzles 16-byte chunks, 8 to a line, but `{name}` has {chunk}-byte chunks, {rows} to a line");
         fault(message, "take the layout from `mma_shared_layout`, for this element type")
     })
 }
@@ -87,7 +77,11 @@ fn narrow_rows(plan: &Plan) -> Option<Diagnostic> {
 }
 
 /// In a tiled global layout, the strides within the region need not lead to its start.
-fn other_place(analyzer: &Analyzer, Operands { global, global_layout, .. }: &Operands, plan: &Plan) -> Option<Diagnostic> {
+fn other_place(
+    analyzer: &Analyzer,
+    Operands { global, global_layout, .. }: &Operands,
+    plan: &Plan,
+) -> Option<Diagnostic> {
     let tensor = &global.tensor;
     if global_layout.shard.len() <= tensor.shape.len() || global_layout.swizzle.is_some() {
         return None;
@@ -97,7 +91,8 @@ fn other_place(analyzer: &Analyzer, Operands { global, global_layout, .. }: &Ope
     let reached = plan.dimensions.iter().fold(plan.base.clone(), |sum, each| sum + times(&each.start, &each.stride));
     (!analyzer.can_prove_equal(&written, &reached)).then(|| {
         let (name, written, reached) = (tensor.name(), analyzer.expand(&written), analyzer.expand(&reached));
-        let message = format!("the region starts at byte `{written}` of `{name}`, but the descriptor leads to `{reached}`");
+        let message =
+            format!("the region starts at byte `{written}` of `{name}`, but the descriptor leads to `{reached}`");
         fault(message, "view the tensor in the shape of its layout, with a dimension for each stride")
     })
 }

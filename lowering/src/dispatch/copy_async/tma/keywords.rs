@@ -52,7 +52,9 @@ impl Keywords {
         given.all_known(mode)?;
         given.all_for(operands.direction)?;
         let mask = given.value("cta_mask", "an integer of 16 bits", cta_mask)?;
-        given.value("mbarrier_addr", "a flag", |flag| matches!(flag, AttrValue::Bool(_) | AttrValue::Expr(_)).then_some(()))?;
+        given.value("mbarrier_addr", "a flag", |flag| {
+            matches!(flag, AttrValue::Bool(_) | AttrValue::Expr(_)).then_some(())
+        })?;
         let reductions = "add, min, max, inc, dec, and, or, or xor";
         let promotions = "0 to 3, none, L2::64B, L2::128B or L2::256B";
         let policies = "evict_normal, evict_first, evict_last, or a uint64 policy";

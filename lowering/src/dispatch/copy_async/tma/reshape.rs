@@ -79,7 +79,8 @@ fn widened(plan: &Plan, keywords: &Keywords) -> Option<Plan> {
     let half = |value: &Expr| Proof::multiple(value, 2).holds().then(|| simplify(&(value / 2)));
     let (size, start, extent) = (half(&row.size)?, half(&row.start)?, half(&row.extent)?);
     let moves_bits = keywords.reduce.is_none() && !keywords.rounds_to_tf32 && !keywords.fills_nan;
-    let pairs_up = same(&row.stride, bytes) && outer.iter().all(|each| Proof::multiple(&each.stride, 2 * bytes).holds());
+    let pairs_up =
+        same(&row.stride, bytes) && outer.iter().all(|each| Proof::multiple(&each.stride, 2 * bytes).holds());
     (moves_bits && pairs_up && !row.is_walked).then(|| {
         let mut wider = Plan { element, ..plan.clone() };
         wider.dimensions[0] = Dimension { size, start, extent, stride: (2 * bytes).into(), is_walked: false };
