@@ -54,9 +54,6 @@ fn known_call(intrinsic: Intrinsic, args: &mut Args) -> Result<Expr> {
     args.keyword("dtype");
     let mut values = args.rest();
     values.extend(INTRINSIC_KEYWORDS.iter().filter_map(|name| args.keyword(name)));
-    if intrinsic == Intrinsic::IfThenElse {
-        values.first().map(Value::condition).transpose()?;
-    }
     let operands = values.iter().map(Value::operand).collect::<Result<Vec<_>>>()?;
     let rounds = matches!(intrinsic, Intrinsic::Floor | Intrinsic::Ceil | Intrinsic::Trunc | Intrinsic::NearbyInt);
     match &operands[..] {
