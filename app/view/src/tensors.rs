@@ -125,6 +125,9 @@ impl TensorRow {
             _ => Some(format!("strides ({})", join(&tensor.strides, ", "))),
         };
         let text = size.map_or_else(|| format!("{} B", arith::simplify(&(elements * width))), bytes);
+        // A pool of dynamic shared memory is declared empty.
+        let is_pool = tensor.scope == MemoryScope::SharedDyn && size == Some(0);
+        let (size, text) = if is_pool { (None, "sized at launch".into()) } else { (size, text) };
         Self { tensor: tensor.clone(), role, ty: type_text(tensor), layout, bytes: size, size: text, allocator, line }
     }
 }

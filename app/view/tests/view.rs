@@ -155,3 +155,10 @@ fn the_frame_lists_every_field() {
         ],
     );
 }
+
+#[test]
+fn a_pool_is_not_called_empty() {
+    let trace =
+        trace("b = T.cta_id([1]); t = T.thread_id([32]); P = T.alloc_buffer((0,), \"uint8\", scope=\"shared.dyn\")");
+    check([&Tensors::of_stage(&trace, 0).rows[0].size], &["sized at launch"]);
+}
