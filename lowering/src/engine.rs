@@ -78,6 +78,7 @@ fn load(source: Source, options: &Options) -> Trace {
         warnings,
         failure: (!errors.is_empty() || module.is_none()).then(|| Failure { stage: Failure::PARSE.into(), errors }),
         source: Arc::new(source),
+        reached: Default::default(),
     }
 }
 

@@ -10,6 +10,7 @@ pub mod exec;
 mod overrides;
 mod passes;
 mod provenance;
+pub mod reach;
 mod trace;
 
 pub use arch::Arch;

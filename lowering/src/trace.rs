@@ -57,6 +57,7 @@ pub struct Trace {
     pub dispatches: Vec<Decision>,
     pub warnings: Vec<Diagnostic>,
     pub failure: Option<Failure>,
+    pub(crate) reached: crate::reach::Cache,
 }
 
 #[derive(Debug)]

@@ -74,6 +74,19 @@ impl ScalarType {
         self.decode(self.encode(value))
     }
 
+    /// Reads a value as a user types it: `4096`, `1_024`, `0x80`, `true`, `2.5`. An integer must fit the type.
+    pub fn parse(self, text: &str) -> Option<Number> {
+        let digits = text.trim().replace('_', "").to_ascii_lowercase();
+        let Some((min, max)) = self.integer_range() else {
+            return digits.parse().ok().map(|value| self.convert(Number::Float(value)));
+        };
+        let value = match digits.strip_prefix("0x") {
+            Some(hex) => i128::from_str_radix(hex, 16).ok(),
+            None => digits.parse().ok().or_else(|| digits.parse::<bool>().ok().map(i128::from)),
+        };
+        value.filter(|value| (min..=max).contains(value)).map(Number::Int)
+    }
+
     fn mask(self) -> u64 {
         u64::MAX.checked_shr(64 - self.bits()).unwrap_or(0)
     }

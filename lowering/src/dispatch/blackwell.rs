@@ -15,7 +15,9 @@ pub(super) const VARIANTS: &[Variant] = &[
         summary: "One thread starts a copy from shared memory to Blackwell's tensor memory.",
         force_only: false,
         lower: |call, context| {
-            route(call, context, "from shared to tensor memory", |from, to| from.is_shared() && to == MemoryScope::Tmem)?;
+            route(call, context, "from shared to tensor memory", |from, to| {
+                from.is_shared() && to == MemoryScope::Tmem
+            })?;
             at_scope(context, &[ExecScope::Thread])
         },
     },

@@ -52,7 +52,9 @@ impl Decision {
             ),
             (_, Some(_), _) => format!("`{name}` wins because it is forced{width}."),
             (_, None, Some(faster)) => format!("`{name}` wins{width}, because {}.", stopped(faster)),
-            (_, None, None) => format!("`{name}` wins{width}, as the first choice for `{}` on {}.", self.op, self.target),
+            (_, None, None) => {
+                format!("`{name}` wins{width}, as the first choice for `{}` on {}.", self.op, self.target)
+            }
         }
     }
 }

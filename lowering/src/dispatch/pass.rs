@@ -1,16 +1,18 @@
 //! The `TilePrimitiveDispatch` pass.
 
+use super::Decision;
 use super::launch::Launch;
 use super::placement::Waiting;
 use super::registry::{self, Built};
 use super::shared_state::{self, Entries};
 use super::variant::Family;
-use super::Decision;
 use crate::exec::{self, ExecContext};
 use crate::passes::PassContext;
 use rustc_hash::FxHashMap;
 use tirx_ir::rewrite::stamp;
-use tirx_ir::{Block, Diagnostic, Expr, Function, Intrinsic, Module, Range, ScopeBinding, Stmt, StmtId, StmtKind, TileCall, Var};
+use tirx_ir::{
+    Block, Diagnostic, Expr, Function, Intrinsic, Module, Range, ScopeBinding, Stmt, StmtId, StmtKind, TileCall, Var,
+};
 
 /// Replaces each `T.device_entry()` by its launch and each tile op by its winning variant's code. Leaves alone a
 /// function that has neither.

@@ -53,7 +53,8 @@ fn stopped_at(op: TileOp, candidate: &Candidate) -> Option<Diagnostic> {
 
 fn all_rejected(decision: &Decision) -> Diagnostic {
     let nearest = decision.runner_up().map(|nearest| &nearest.variant);
-    let is_in_the_running = |each: &&Candidate| !(each.force_only || each.other_architecture) || Some(&each.variant) == nearest;
+    let is_in_the_running =
+        |each: &&Candidate| !(each.force_only || each.other_architecture) || Some(&each.variant) == nearest;
     let tried: Vec<_> = decision.candidates.iter().filter(is_in_the_running).collect();
     let (op, scope) = (decision.op, decision.context.scope);
     let mut message = match &decision.forced {

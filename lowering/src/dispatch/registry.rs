@@ -36,7 +36,8 @@ pub(super) fn dispatch(families: &[Family], decision: &mut Decision) -> Option<B
             _ if settled => Err(Outcome::NotReached),
             _ => attempt(variant, &call, &mut context),
         };
-        let DispatchContext { met, choices, vector_bits, warnings, callbacks, deferred_ids, shared_state, .. } = context;
+        let DispatchContext { met, choices, vector_bits, warnings, callbacks, deferred_ids, shared_state, .. } =
+            context;
         let outcome = result.map_or_else(
             |outcome| outcome,
             |code| {
@@ -44,7 +45,8 @@ pub(super) fn dispatch(families: &[Family], decision: &mut Decision) -> Option<B
                 (decision.choices, decision.vector_bits) = (choices, vector_bits);
                 decision.warnings.extend(warnings.into_iter().map(|warning| warning.at_stmt(op.span())));
                 decision.callback_uses = callbacks.into_iter().map(|callback| callback.made_for(op)).collect();
-                decision.callbacks = Vec::from_iter(BTreeSet::from_iter(decision.callback_uses.iter().map(|it| it.kind)));
+                decision.callbacks =
+                    Vec::from_iter(BTreeSet::from_iter(decision.callback_uses.iter().map(|it| it.kind)));
                 decision.shared_state = shared_state.accesses;
                 built = Some(Built { code, deferred_ids: deferred_ids.into_inner(), state: shared_state.entries });
                 Outcome::Chosen

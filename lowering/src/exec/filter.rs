@@ -10,10 +10,24 @@ use tirx_ir::{Attrs, BinaryOp, Dim, Expr, ExprKind, Intrinsic, ScopeBinding, Sco
 pub(super) struct DeclaredIds(Vec<(Var, Counted)>);
 
 /// One term of a conjunction that a box may be able to follow.
-#[derive(Clone, Copy)]
-enum Filter {
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Filter {
     Range(Counted, Bounds),
     Modulo { id: Counted, modulus: i128, residue: i128 },
+}
+
+impl Filter {
+    pub fn applied(self, threads: &ThreadBox) -> Option<ThreadBox> {
+        match self {
+            Self::Range(id, bounds) => threads.within(id, bounds),
+            Self::Modulo { id, modulus, residue } => threads.congruent(id, modulus, residue),
+        }
+    }
+
+    /// Whether `whole` is this filter, or the range that it was merged into.
+    pub fn is_part_of(self, whole: Self) -> bool {
+        self == whole || matches!((self, whole), (Self::Range(own, _), Self::Range(other, _)) if own == other)
+    }
 }
 
 impl DeclaredIds {
@@ -25,7 +39,7 @@ impl DeclaredIds {
     /// The box inside `if condition:`.
     pub fn narrow(&self, threads: ThreadBox, condition: &Expr) -> ThreadBox {
         let terms = conjuncts(condition, without_casts);
-        let is_plain = terms.iter().all(|term| is_election(term) || self.plain_range(term).is_some());
+        let is_plain = self.are_plain(&terms);
         match self.lane().filter(|_| condition.any(&mut is_election)) {
             Some(lane) => {
                 // Beside an election, anything but plain comparisons hides the other terms.
@@ -38,18 +52,16 @@ impl DeclaredIds {
         }
     }
 
+    pub fn are_plain(&self, terms: &[&Expr]) -> bool {
+        terms.iter().all(|term| is_election(term) || self.plain_range(term).is_some())
+    }
+
     fn apply(&self, mut threads: ThreadBox, terms: &[&Expr]) -> ThreadBox {
         let mut pending = self.filters(terms);
         // One filter may open the way for another: `warp_id_in_wg` narrows only within a single warpgroup.
         loop {
             let before = pending.len();
-            pending.retain(|filter| {
-                let narrowed = match *filter {
-                    Filter::Range(id, bounds) => threads.within(id, bounds),
-                    Filter::Modulo { id, modulus, residue } => threads.congruent(id, modulus, residue),
-                };
-                narrowed.map(|narrowed| threads = narrowed).is_none()
-            });
+            pending.retain(|filter| filter.applied(&threads).map(|narrowed| threads = narrowed).is_none());
             if pending.len() == before {
                 break;
             }
@@ -61,7 +73,7 @@ impl DeclaredIds {
     }
 
     /// In order, with all the ranges of one id merged into the first.
-    fn filters(&self, terms: &[&Expr]) -> Vec<Filter> {
+    pub fn filters(&self, terms: &[&Expr]) -> Vec<Filter> {
         let mut filters = Vec::new();
         for term in terms {
             let Some((id, bounds)) = self.plain_range(term).or_else(|| self.shifted_range(term)) else {
@@ -108,19 +120,19 @@ impl DeclaredIds {
         })
     }
 
-    fn counted(&self, expr: &Expr) -> Option<Counted> {
+    pub fn counted(&self, expr: &Expr) -> Option<Counted> {
         let var = expr.as_var()?;
         self.0.iter().find(|(id, _)| id == var).map(|(_, counted)| *counted)
     }
 
-    fn lane(&self) -> Option<&Var> {
+    pub fn lane(&self) -> Option<&Var> {
         let lane = Counted { binding: ScopeBinding::WarpThread, dim: None };
         self.0.iter().find(|(_, counted)| *counted == lane).map(|(id, _)| id)
     }
 }
 
 /// The terms joined by `and` or `&`, each passed through `unwrap` first.
-fn conjuncts(condition: &Expr, unwrap: fn(&Expr) -> &Expr) -> Vec<&Expr> {
+pub(super) fn conjuncts(condition: &Expr, unwrap: fn(&Expr) -> &Expr) -> Vec<&Expr> {
     let condition = unwrap(condition);
     match condition.kind() {
         ExprKind::Binary(BinaryOp::And | BinaryOp::BitAnd, left, right) => {
@@ -130,11 +142,11 @@ fn conjuncts(condition: &Expr, unwrap: fn(&Expr) -> &Expr) -> Vec<&Expr> {
     }
 }
 
-fn without_casts(expr: &Expr) -> &Expr {
+pub(super) fn without_casts(expr: &Expr) -> &Expr {
     if let ExprKind::Cast(value) = expr.kind() { without_casts(value) } else { expr }
 }
 
-fn is_election(expr: &Expr) -> bool {
+pub(super) fn is_election(expr: &Expr) -> bool {
     matches!(expr.as_intrinsic(), Some((Intrinsic::Elect, _)))
 }
 

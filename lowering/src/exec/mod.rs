@@ -1,8 +1,11 @@
 //! Exec contexts: the threads that dispatch believes reach a statement.
 
 mod filter;
+mod reasons;
 mod steps;
 mod thread_box;
+
+pub(crate) use reasons::unfollowed;
 
 use filter::DeclaredIds;
 use rustc_hash::FxHashMap;

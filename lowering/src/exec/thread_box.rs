@@ -19,14 +19,14 @@ pub(super) struct Counted {
     pub dim: Option<Dim>,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 enum Lanes {
     Known(Steps),
     /// One lane, chosen at run time.
     Elected(Expr),
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub(super) struct ThreadBox {
     lanes: Lanes,
     warps: Steps,
@@ -119,6 +119,14 @@ impl ThreadBox {
     /// The threads whose id leaves `residue` when divided by `modulus`. Only CTA axes take a stride.
     pub fn congruent(&self, id: Counted, modulus: i128, residue: i128) -> Option<Self> {
         self.with_ctas(self.cta_axis(id)?, |ctas| ctas.congruent(modulus, residue))
+    }
+
+    pub fn spans_cluster(&self) -> bool {
+        !self.cluster.is_empty()
+    }
+
+    pub fn is_in_one_warpgroup(&self) -> bool {
+        self.warpgroups().is_some_and(|(groups, _)| groups.extent == 1)
     }
 
     fn known_lanes(&self) -> Option<Steps> {

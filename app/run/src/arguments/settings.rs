@@ -56,22 +56,10 @@ fn take(vars: &[Var], texts: &BTreeMap<String, String>, values: &mut Values) -> 
 /// Reads what the user typed as a value of the variable's type.
 pub fn parse_setting(var: &Var, text: &str) -> Result<Number, Error> {
     let dtype = var.dtype().scalar;
-    let digits = text.trim().replace('_', "").to_ascii_lowercase();
-    let (value, wanted) = match dtype.integer_range() {
-        Some((min, max)) => {
-            let value = match digits.strip_prefix("0x") {
-                Some(hex) => i128::from_str_radix(hex, 16).ok(),
-                None => digits.parse().ok().or_else(|| digits.parse::<bool>().ok().map(i128::from)),
-            };
-            (
-                value.filter(|value| (min..=max).contains(value)).map(Number::Int),
-                format!("an integer from {min} to {max}"),
-            )
-        }
-        None => (digits.parse().ok().map(|value| dtype.convert(Number::Float(value))), "a number such as 2.5".into()),
-    };
+    let range = dtype.integer_range();
+    let wanted = range.map_or("a number such as 2.5".into(), |(min, max)| format!("an integer from {min} to {max}"));
     let name = var.name();
-    value.ok_or_else(|| {
+    dtype.parse(text).ok_or_else(|| {
         Error::usage(format!("`--set {name}={text}`: `{name}` has type {dtype}"), format!("give it {wanted}"))
     })
 }

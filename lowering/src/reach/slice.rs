@@ -1,0 +1,101 @@
+//! The few statements that decide who reaches a given one.
+
+use super::outline::Outline;
+use rustc_hash::FxHashSet;
+use tirx_ir::{Dim, ExecScope, Expr, ExprKind, MemoryScope, ScopeBinding, Stmt, StmtId, StmtKind, Tensor, Var};
+
+pub(super) struct Slice<'a> {
+    outline: &'a Outline,
+    horizon: usize,
+    pending: Vec<&'a Stmt>,
+    kept: FxHashSet<StmtId>,
+    vars: FxHashSet<Var>,
+    scalars: FxHashSet<Tensor>,
+    /// The scope ids that it reads.
+    pub ids: Vec<(Var, ScopeBinding, Dim)>,
+    /// The symbolic sizes and scalar parameters that it reads.
+    pub parameters: Vec<Var>,
+    /// All the threads of one of these take the same way, whatever the data.
+    pub uniform_in: ExecScope,
+}
+
+impl<'a> Slice<'a> {
+    pub fn reaching(outline: &'a Outline, target: &'a Stmt) -> Self {
+        let mut slice = Self::empty(outline, outline.horizon(target));
+        let entry = outline.entry(target.id());
+        let concerns = |end: &&Stmt| outline.entry(end.id()).is_none_or(|other| Some(other) == entry);
+        let ends = outline.ends.iter().filter(concerns).filter(|end| outline.order(end.id()) != slice.horizon - 1);
+        slice.pending.extend(ends.chain(outline.parent(target.id())));
+        slice.closed()
+    }
+
+    pub fn computing(outline: &'a Outline, values: impl Iterator<Item = &'a Expr>) -> Self {
+        let mut slice = Self::empty(outline, usize::MAX);
+        values.for_each(|value| slice.read(value));
+        slice.closed()
+    }
+
+    fn empty(outline: &'a Outline, horizon: usize) -> Self {
+        let (pending, kept, vars, scalars, ids, parameters) = Default::default();
+        Self { outline, horizon, pending, kept, vars, scalars, ids, parameters, uniform_in: ExecScope::Kernel }
+    }
+
+    pub fn keeps(&self, stmt: &Stmt) -> bool {
+        self.kept.contains(&stmt.id())
+    }
+
+    pub fn reads(&self, var: &Var) -> bool {
+        self.vars.contains(var)
+    }
+
+    fn closed(mut self) -> Self {
+        let outline = self.outline;
+        while let Some(stmt) = self.pending.pop() {
+            if outline.order(stmt.id()) >= self.horizon || !self.kept.insert(stmt.id()) {
+                continue;
+            }
+            self.pending.extend(outline.parent(stmt.id()));
+            self.pending.extend(outline.jumps.get(&stmt.id()).into_iter().flatten());
+            match stmt.kind() {
+                StmtKind::Bind { value, .. } | StmtKind::Store { value, .. } => self.read(value),
+                StmtKind::If { condition, .. } | StmtKind::While { condition, .. } => self.read(condition),
+                StmtKind::For(each) => [&each.min, &each.extent, &each.step].into_iter().for_each(|it| self.read(it)),
+                StmtKind::Launch { .. } | StmtKind::Schedulable(_) => self.uniform_in = ExecScope::Thread,
+                _ => {}
+            }
+        }
+        self
+    }
+
+    fn read(&mut self, expr: &Expr) {
+        let outline = self.outline;
+        expr.walk(&mut |node| match node.kind() {
+            ExprKind::Var(var) if self.vars.insert(var.clone()) => self.define(var),
+            ExprKind::Load(tensor, _) => match outline.writers.get(tensor) {
+                Some(writers) if self.scalars.insert(tensor.clone()) => self.pending.extend(writers),
+                None if tensor.scope == MemoryScope::Local => self.uniform_in = ExecScope::Thread,
+                _ => {}
+            },
+            ExprKind::Call(_) if node.has_side_effects() || is_special(node) => self.uniform_in = ExecScope::Thread,
+            _ => {}
+        });
+    }
+
+    fn define(&mut self, var: &Var) {
+        match self.outline.definitions.get(var).map(|stmt| (stmt, stmt.kind())) {
+            None => self.parameters.push(var.clone()),
+            Some((_, StmtKind::ScopeIds(def))) => {
+                let dims = def.def_ids.iter().zip(Dim::ALL).filter(|(id, _)| *id == var);
+                self.ids.extend(dims.map(|(_, dim)| (var.clone(), def.scope, dim)));
+                self.uniform_in = self.uniform_in.max(def.scope.child());
+            }
+            Some((stmt, _)) => self.pending.push(stmt),
+        }
+    }
+}
+
+fn is_special(call: &Expr) -> bool {
+    use tirx_ir::intrinsics::Meaning::{ActiveMask, SpecialRegister, ThreadRank};
+    call.as_intrinsic()
+        .is_some_and(|(known, _)| matches!(known.info().meaning, ActiveMask | SpecialRegister | ThreadRank))
+}
