@@ -1,21 +1,25 @@
 //! Pointers, and the memory behind them.
 
 use crate::program::{Lanes, Mask, Space, for_lanes};
+use rustc_hash::FxHashMap;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Release};
 use std::sync::atomic::{AtomicU8, AtomicU16, AtomicU32, AtomicU64};
 use std::sync::{Arc, Mutex, PoisonError};
 use tirx_ir::ScalarType;
+use tirx_ir::intrinsics::tensor_map::TensorMap;
 
 /// Fills memory that nothing has written: a NaN in every float type, and -1 or the greatest value in an integer.
 pub const POISON: u8 = 0xff;
 
 /// An address is an allocation's number above an offset, so that an access is checked against the allocation that its
 /// pointer came from. Offsets start in the middle of their range, so that a pointer may step below its allocation.
+/// One into the shared memory of a given CTA has that rank, plus one, in its highest bits.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Pointer(pub u64);
 
 impl Pointer {
     const OFFSET_BITS: u32 = 40;
+    const RANK_SHIFT: u32 = 59;
     const START: u64 = 1 << (Self::OFFSET_BITS - 1);
 
     pub fn to_global(slot: usize) -> Self {
@@ -35,13 +39,42 @@ impl Pointer {
         (self.0 & ((1 << Self::OFFSET_BITS) - 1)) as i64 - Self::START as i64
     }
 
-    /// None for a null or stray pointer.
+    pub fn plus(self, bytes: i64) -> Self {
+        Self(self.0.wrapping_add_signed(bytes))
+    }
+
+    pub fn rank(self) -> Option<usize> {
+        ((self.0 >> Self::RANK_SHIFT) as usize).checked_sub(1)
+    }
+
+    pub fn with_rank(self, rank: usize) -> Self {
+        Self(self.without_rank().0 | (rank as u64 + 1) << Self::RANK_SHIFT)
+    }
+
+    fn without_rank(self) -> Self {
+        Self(self.0 % (1 << Self::RANK_SHIFT))
+    }
+
+    /// Its allocation, as if a cluster had one CTA. None for a null or stray pointer.
     pub fn resolve<'a>(self, global: &'a GlobalMemory, kernel: &'a [Extent]) -> Option<Target<'a>> {
-        let number = self.allocation().checked_sub(1)? as usize;
+        let number = self.without_rank().allocation().checked_sub(1)? as usize;
         if number.is_multiple_of(2) {
-            global.slots.get(number / 2)?.as_ref().map(|buffer| Target { extent: &buffer.extent, global: Some(buffer) })
+            let buffer = global.get(number / 2)?;
+            Some(Target {
+                extent: &buffer.extent,
+                global: Some(buffer),
+                slot: Some(number as u32 / 2),
+                start: 0,
+                origin: 0,
+            })
         } else {
-            kernel.get(number / 2).map(|extent| Target { extent, global: None })
+            kernel.get(number / 2).map(|extent| Target {
+                extent,
+                global: None,
+                slot: None,
+                start: extent.start,
+                origin: 0,
+            })
         }
     }
 }
@@ -67,6 +100,40 @@ impl Extent {
 pub struct Target<'a> {
     pub extent: &'a Extent,
     pub global: Option<&'a Buffer>,
+    slot: Option<u32>,
+    /// Its place in the cluster's shared memory, or in a thread's local memory.
+    pub start: usize,
+    /// The [`Pointer::offset`] of its first byte.
+    pub origin: i64,
+}
+
+impl Target<'_> {
+    #[inline]
+    pub fn offset(&self, pointer: Pointer) -> i64 {
+        pointer.offset() - self.origin
+    }
+
+    /// Of a byte that the allocation holds, which must not be local.
+    pub fn location(&self, offset: i64) -> Location {
+        Location { slot: self.slot, at: self.start + offset as usize }
+    }
+}
+
+/// A checked place: in the global allocation of this slot, or else in the cluster's shared memory.
+#[derive(Clone, Copy)]
+pub struct Location {
+    pub slot: Option<u32>,
+    pub at: usize,
+}
+
+impl Location {
+    pub fn plus(self, bytes: usize) -> Self {
+        Self { at: self.at + bytes, ..self }
+    }
+
+    pub fn buffer(self, global: &GlobalMemory) -> Option<&Buffer> {
+        global.get(self.slot? as usize)
+    }
 }
 
 #[inline]
@@ -98,6 +165,8 @@ pub fn write_bytes(memory: &mut [u8], at: usize, size: usize, value: u64) {
 #[derive(Default)]
 pub struct GlobalMemory {
     slots: Vec<Option<Buffer>>,
+    /// The tensor maps that the host has encoded, each with its first element.
+    pub descriptors: FxHashMap<u64, (Pointer, TensorMap<i64>)>,
 }
 
 impl GlobalMemory {

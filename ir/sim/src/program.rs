@@ -4,7 +4,13 @@
 //! A vector is several registers. Code is laid out in source order, with each loop's only backward jump at its end,
 //! because the machine brings lanes together again by always running those that are furthest behind.
 
+mod instruction;
+
+pub use instruction::{Completion, Instruction, Mbarrier, Queue};
+
 use std::sync::Arc;
+use tirx_ir::intrinsics::ptx::ReduceOp;
+use tirx_ir::intrinsics::tensor_map::TensorMap;
 use tirx_ir::intrinsics::{Atomic, Shuffle, Vote};
 use tirx_ir::{BinaryOp, ScalarType, SourceSpan, Swizzle, ThreadTag};
 
@@ -139,6 +145,9 @@ pub enum Op {
     Exchange(Exchange),
     Barrier(Barrier),
     Tile(Box<Tile>),
+    Instruction(Box<Instruction>),
+    /// Host only: fills in a tensor map.
+    Encode(Box<Encode>),
     /// Host only: starts one of the program's kernels and waits for it.
     Launch(usize),
     /// Host only: makes the global allocation with this number anew.
@@ -148,6 +157,12 @@ pub enum Op {
         ty: ScalarType,
         bytes: Src,
     },
+}
+
+pub struct Encode {
+    pub descriptor: Src,
+    pub base: Src,
+    pub map: TensorMap<Src>,
 }
 
 #[derive(Clone, Copy)]
@@ -239,6 +254,14 @@ pub enum Barrier {
         all: bool,
     },
     Cluster,
+    /// For the phase of the cluster's barrier in which the thread has arrived.
+    ClusterWait,
+    /// One of the CTA's 16 barriers, for so many threads or for all.
+    Counted {
+        id: Src,
+        threads: Option<Src>,
+        waits: bool,
+    },
     /// One of the CTA's 16 barriers, for any 128 threads.
     Named(Src),
     /// The threads of the caller's own warpgroup.
@@ -267,6 +290,18 @@ pub enum TileWork {
     },
     Reduce(Reduction),
     Gemm(Box<Gemm>),
+    CopyAsync(Box<AsyncCopy>),
+}
+
+pub struct AsyncCopy {
+    pub source: TileOperand,
+    /// Where this is zero, every element is `fill`.
+    pub reads: Src,
+    /// The bits of an element that is not read.
+    pub fill: u64,
+    pub reduce: Option<ReduceOp>,
+    pub rounds_to_tf32: bool,
+    pub completion: Completion,
 }
 
 pub enum TileInput {
@@ -309,6 +344,8 @@ pub struct TileOperand {
     /// The bits of a thread's rank that the layout decides. Zero unless the tensor is spread over threads.
     pub thread_bits: usize,
     pub is_local: bool,
+    /// The region may reach outside the tensor, where it has no elements.
+    pub clips: bool,
 }
 
 pub struct TileDimension {

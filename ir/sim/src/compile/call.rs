@@ -74,13 +74,13 @@ impl Compiler<'_> {
         self.scalar(&value)
     }
 
-    fn exchange(&mut self, kind: ExchangeKind, members: Src, [value, lane, width]: [Src; 3]) -> Src {
+    pub fn exchange(&mut self, kind: ExchangeKind, members: Src, [value, lane, width]: [Src; 3]) -> Src {
         let dst = self.frame.register();
         self.emit(Op::Exchange(Exchange { kind, dst, members, value, lane, width }));
         dst.into()
     }
 
-    fn whole_warp(&mut self, kind: ExchangeKind, operands: [Src; 3]) -> Src {
+    pub fn whole_warp(&mut self, kind: ExchangeKind, operands: [Src; 3]) -> Src {
         let members = self.frame.constant(Mask::MAX.into());
         self.exchange(kind, members, operands)
     }

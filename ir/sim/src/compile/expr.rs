@@ -13,14 +13,18 @@ impl Compiler<'_> {
             ExprKind::Int(_) | ExprKind::Float(_) => {
                 Ok(expr.as_number().iter().map(|&number| self.frame.constant(alu::encode(ty, number))).collect())
             }
-            ExprKind::Str(text) => Err(Diagnostic::error(format!("the simulator has no value for the string {text:?}"))),
+            ExprKind::Str(text) => {
+                Err(Diagnostic::error(format!("the simulator has no value for the string {text:?}")))
+            }
             ExprKind::Var(var) => self.variable(var),
             ExprKind::Load(tensor, indices) => self.load(tensor, indices),
             ExprKind::AddressOf(tensor, indices) => Ok(vec![self.address_of(tensor, indices)?]),
             ExprKind::Data(tensor) => Ok(vec![self.pointer(tensor)?]),
             ExprKind::Binary(op, left, right) => self.binary(*op, left, right),
             ExprKind::Not(value) => self.value(&value.equals(Expr::int(0, value.dtype()))),
-            ExprKind::BitNot(value) => self.lanewise(Alu::Binary(BinaryOp::BitXor, ty), &[value, &Expr::int(-1, value.dtype())]),
+            ExprKind::BitNot(value) => {
+                self.lanewise(Alu::Binary(BinaryOp::BitXor, ty), &[value, &Expr::int(-1, value.dtype())])
+            }
             ExprKind::Cast(value) if ty == ScalarType::Void || value.dtype().scalar == ScalarType::Void => {
                 Err(Diagnostic::error(format!("the simulator cannot convert {} to {ty}", value.dtype())))
             }
@@ -29,14 +33,15 @@ impl Compiler<'_> {
             ExprKind::Select(condition, then, otherwise) => self.lanewise(Alu::Select, &[condition, then, otherwise]),
             ExprKind::Ramp(base, stride) => {
                 let (mut elements, stride) = (vec![self.scalar(base)?], self.scalar(stride)?);
-                (1..lanes).for_each(|at| elements.push(self.compute(Alu::Binary(BinaryOp::Add, ty), &[elements[at - 1], stride])));
+                (1..lanes).for_each(|at| {
+                    elements.push(self.compute(Alu::Binary(BinaryOp::Add, ty), &[elements[at - 1], stride]))
+                });
                 Ok(elements)
             }
             ExprKind::Broadcast(value) => Ok(vec![self.scalar(value)?; lanes]),
             ExprKind::Call(call) => match &call.callee {
                 Callee::Known(intrinsic) => self.call(*intrinsic, &call.args, expr.dtype()),
-                Callee::Opaque(name) => Err(Diagnostic::error(format!("the simulator cannot run `T.{name}`"))
-                    .help("the call still lowers and prints; to simulate the kernel, write this step with a supported operation")),
+                Callee::Opaque(_) => self.opaque_call(call),
             },
         }
     }
@@ -170,7 +175,7 @@ impl Compiler<'_> {
     }
 
     /// Regroups the bits, the first element lowest.
-    fn reinterpret(&mut self, value: &Expr, to: ScalarType) -> Compiled<Value> {
+    pub fn reinterpret(&mut self, value: &Expr, to: ScalarType) -> Compiled<Value> {
         let (from, elements) = (value.dtype().scalar.bits(), self.value(value)?);
         let mut wide = |op, a, b: u64| {
             let b = self.frame.constant(b);

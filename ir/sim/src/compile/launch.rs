@@ -12,6 +12,8 @@ use tirx_ir::{
 };
 
 const DYNAMIC_SHARED_BYTES: &str = "tirx.dyn_smem_bytes";
+/// Enough for the widest swizzle, which acts on addresses.
+const DYNAMIC_ALIGN: u32 = 1024;
 
 /// What is gathered while a kernel is compiled.
 pub struct Device {
@@ -149,7 +151,8 @@ impl Compiler<'_> {
             let bytes = self
                 .before_launch(&bytes, &format!("the size of `{}`", tensor.name()))
                 .map_err(|error| error.at_stmt(span.as_ref()))?;
-            Ok(Allocation { name: tensor.name().into(), space, bytes, align: tensor.align, span })
+            let align = if tensor.scope == MemoryScope::SharedDyn { DYNAMIC_ALIGN } else { tensor.align };
+            Ok(Allocation { name: tensor.name().into(), space, bytes, align, span })
         });
         let allocations = allocations.collect::<Compiled<_>>()?;
         self.hoisted.clear();

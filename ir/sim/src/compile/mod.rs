@@ -1,9 +1,11 @@
 //! Turns a stage into a flat program, or says what in it cannot be run.
 
 mod call;
+mod copy_async;
 mod expr;
 mod frame;
 mod launch;
+mod ptx;
 mod stmt;
 mod tensor;
 mod tile;
@@ -28,6 +30,8 @@ struct Compiler<'a> {
     device: Option<launch::Device>,
     kernels: Vec<Kernel>,
     global_slots: usize,
+    /// The number of tensor maps so far.
+    descriptors: u64,
     /// The scalar variables that live in registers.
     variables: FxHashSet<Tensor>,
     /// A kernel's `let`s, while the host works out the sizes for its launch.
@@ -42,6 +46,7 @@ pub fn compile(module: &Module, inputs: &Inputs) -> Compiled<Program> {
         device: None,
         kernels: Vec::new(),
         global_slots: inputs.tensors.len(),
+        descriptors: 0,
         variables: tensor::variables(module),
         hoisted: FxHashMap::default(),
         span: None,

@@ -36,7 +36,7 @@ fn layout_of(tensor: &Tensor) -> Layout {
     }
 }
 
-fn region<'a>(call: &'a TileCall, name: &str) -> Compiled<&'a Region> {
+pub fn region<'a>(call: &'a TileCall, name: &str) -> Compiled<&'a Region> {
     call.region(name)
         .ok_or_else(|| Diagnostic::error(format!("`{name}` of `{}` must be a region of a tensor", call.op)))
 }
@@ -95,26 +95,19 @@ fn formula(call: &TileCall, operand: &mut impl FnMut(&str) -> Compiled<Expr>) ->
 
 impl Compiler<'_> {
     pub fn tile(&mut self, call: &TileCall) -> Compiled {
-        let team = match call.scope {
-            ExecScope::Thread => 1,
-            ExecScope::Warp => WARP,
-            ExecScope::Warpgroup => WARPGROUP,
-            ExecScope::Cta => WHOLE_CTA,
-            scope => return Err(Diagnostic::error(format!("the simulator cannot run `{}` at {scope} scope", call.op))),
-        };
         let work = match call.op {
+            TileOp::CopyAsync => return self.copy_async(call),
             TileOp::Gemm => self.gemm(call)?,
             op if op.is_reduction() => self.reduction(call)?,
             op if op.is_elementwise() || matches!(op, TileOp::Copy | TileOp::PermuteLayout) => self.map(call)?,
             op => {
                 return Err(Diagnostic::error(format!("the simulator cannot run the tile op `{op}`"))
-                    .help("it runs copy, permute_layout, gemm, the elementwise ops, sum, max and min"));
+                    .help("it runs copy, copy_async, permute_layout, gemm, the elementwise ops, sum, max and min"));
             }
         };
         let result = call.op.parameters()[0];
         let target = self.operand(call, result)?;
-        let loops = self.frame.loops.iter().filter_map(|open| Some((open.start, open.trips?))).collect();
-        self.emit(Op::Tile(Box::new(Tile { name: call.op.name(), team, loops, target, work })));
+        self.emit_tile(call, target, work)?;
         let is_shared = region(call, result)?.tensor.scope.is_shared();
         if call.op == TileOp::PermuteLayout || is_shared && (call.op.is_elementwise() || call.op.is_reduction()) {
             match call.scope {
@@ -124,6 +117,19 @@ impl Compiler<'_> {
                 _ => {}
             }
         }
+        Ok(())
+    }
+
+    pub fn emit_tile(&mut self, call: &TileCall, target: TileOperand, work: TileWork) -> Compiled {
+        let team = match call.scope {
+            ExecScope::Thread => 1,
+            ExecScope::Warp => WARP,
+            ExecScope::Warpgroup => WARPGROUP,
+            ExecScope::Cta => WHOLE_CTA,
+            scope => return Err(Diagnostic::error(format!("the simulator cannot run `{}` at {scope} scope", call.op))),
+        };
+        let loops = self.frame.loops.iter().filter_map(|open| Some((open.start, open.trips?))).collect();
+        self.emit(Op::Tile(Box::new(Tile { name: call.op.name(), team, loops, target, work })));
         Ok(())
     }
 
@@ -188,7 +194,7 @@ impl Compiler<'_> {
         })))
     }
 
-    fn operand(&mut self, call: &TileCall, name: &str) -> Compiled<TileOperand> {
+    pub fn operand(&mut self, call: &TileCall, name: &str) -> Compiled<TileOperand> {
         let Region { tensor, ranges } = region(call, name)?;
         let (layout, is_local) = (layout_of(tensor), tensor.scope == MemoryScope::Local);
         let refusal = |why: String| {
@@ -238,6 +244,7 @@ impl Compiler<'_> {
             swizzle: layout.swizzle,
             thread_bits: layout.axes().into_iter().filter_map(threads).fold(0, |all, (_, bits)| all | bits),
             is_local,
+            clips: false,
         })
     }
 

@@ -75,13 +75,8 @@ impl<'a> Running<'a> {
     pub fn shared_address(&mut self, dst: Reg, pointer: Src) -> Result<(), Error> {
         let mut values = *self.warp.get(self.context.launch, pointer);
         for lane in lanes(self.mask) {
-            let pointer = Pointer(values[lane]);
-            let Some(target) = self.context.resolve(pointer).filter(|target| target.extent.space == Space::Shared)
-            else {
-                let did = "takes the shared address of a pointer that is not into shared memory";
-                return Err(self.fault(FaultKind::InvalidOperand, lane, did));
-            };
-            values[lane] = u64::from((target.extent.start as i64 + pointer.offset()) as u32);
+            let address = self.context.shared_address(Pointer(values[lane]));
+            values[lane] = address.map_err(|misstep| self.blame(lane, misstep))?.into();
         }
         self.warp.set(dst, self.mask, &values);
         Ok(())
@@ -115,7 +110,7 @@ impl<'a> Running<'a> {
     }
 
     fn bytes(&mut self, target: Target) -> &mut [u8] {
-        if target.extent.space == Space::Shared { self.shared } else { &mut self.warp.local }
+        if target.extent.space == Space::Shared { &mut self.shared.bytes } else { &mut self.warp.local }
     }
 
     /// Calls `visit` for each allocation that the lanes point into, with those lanes and their places in its space.
@@ -143,7 +138,8 @@ impl<'a> Running<'a> {
             // Local tensors stand for registers, which a vector need not be aligned in.
             let align = if extent.space == Space::Local { size as u64 } else { access.align.into() };
             let (shift, last) = (size.ilog2(), (extent.bytes as u64).wrapping_sub(size as u64));
-            let offset = |lane: usize| (indices[lane] << shift).wrapping_add(Pointer(pointers[lane]).offset() as u64);
+            let offset =
+                |lane: usize| (indices[lane] << shift).wrapping_add(target.offset(Pointer(pointers[lane])) as u64);
             // Not zero for a bad lane. It has no branches, so that all lanes are checked at once.
             let flaws = |lane: usize| {
                 let wraps = indices[lane].wrapping_add(1 << 47) >> 48;
@@ -155,7 +151,7 @@ impl<'a> Running<'a> {
                 return Err(self.bad_access(access, writes, lane, target));
             }
             let mut at = [0; WARP];
-            (0..WARP).for_each(|lane| at[lane] = offset(lane).wrapping_add(extent.start as u64));
+            (0..WARP).for_each(|lane| at[lane] = offset(lane).wrapping_add(target.start as u64));
             if extent.space == Space::Local {
                 for_lanes(mask, |lane| at[lane] += (lane * launch.local_bytes) as u64);
             }
@@ -169,7 +165,7 @@ impl<'a> Running<'a> {
     fn bad_access(&self, access: &Access, writes: bool, lane: usize, target: Target) -> Error {
         let [index, pointer] = [access.index, access.pointer].map(|src| self.warp.get(self.context.launch, src)[lane]);
         let index = index as i64;
-        let offset = index.saturating_mul(access.ty.bytes() as i64).saturating_add(Pointer(pointer).offset());
+        let offset = index.saturating_mul(access.ty.bytes() as i64).saturating_add(target.offset(Pointer(pointer)));
         let what =
             format!("{} `{}[{index}]` at byte {offset} of `{}`", verb(writes), access.tensor, target.extent.name);
         if target.extent.holds(offset, access.ty.bytes()) {

@@ -5,6 +5,7 @@ use super::launch::Launch;
 use super::warp::{Wait, Warp};
 use crate::program::{Barrier, Mask, Op, WARP, WARPGROUP, lanes};
 
+pub const NAMED_BARRIERS: usize = 16;
 const WARPS_IN_GROUP: usize = WARPGROUP / WARP;
 
 pub fn release_all<'a>(warps: impl IntoIterator<Item = &'a mut Warp>, wait: Wait) -> bool {
@@ -24,13 +25,46 @@ impl Cta {
             self.count_votes(launch);
             return release_all(&mut self.warps, Wait::Cta);
         }
-        let mut any = false;
+        let mut any = self.open_counted_barriers();
         for warps in self.warps.chunks_mut(WARPS_IN_GROUP) {
             let is_whole = warps.iter().filter(|warp| warp.live != 0).count() == WARPS_IN_GROUP;
             match common_wait(warps) {
                 Some(wait @ Wait::Warpgroup) => any |= release_all(warps, wait),
                 Some(wait @ Wait::Named(_)) if is_whole => any |= release_all(warps, wait),
                 _ => {}
+            }
+        }
+        any
+    }
+
+    /// Counts the warps that only arrive, and opens each barrier that has its number or can get no more.
+    fn open_counted_barriers(&mut self) -> bool {
+        let mut any = false;
+        for at in 0..self.warps.len() {
+            let Some(wait) = common_wait(&self.warps[at..=at]) else { continue };
+            let (id, needed) = match wait {
+                Wait::Counted { id, warps, .. } => (id, warps.into()),
+                Wait::Named(id) if self.arrivals[usize::from(id)] > 0 => (id, WARPS_IN_GROUP),
+                Wait::Cta if self.arrivals[0] > 0 => (0, self.warps.len()),
+                _ => continue,
+            };
+            let arrivals = &mut self.arrivals[usize::from(id)];
+            if matches!(wait, Wait::Counted { waits: false, .. }) {
+                *arrivals += 1;
+                any |= self.warps[at].release(wait, Mask::MAX);
+            }
+            let waits_here = |warp: &Warp| {
+                common_wait(std::slice::from_ref(warp)).filter(|&wait| match wait {
+                    Wait::Counted { id: other, waits: true, .. } | Wait::Named(other) => other == id,
+                    wait => wait == Wait::Cta && id == 0,
+                })
+            };
+            let waiting = self.warps.iter().filter_map(waits_here).count();
+            if *arrivals + waiting >= needed || waiting == self.warps.iter().filter(|warp| warp.live != 0).count() {
+                let warps = self.warps.iter_mut().filter_map(|warp| Some((waits_here(warp)?, warp)));
+                for (wait, warp) in warps.take(needed.saturating_sub(std::mem::take(arrivals))) {
+                    any |= warp.release(wait, Mask::MAX);
+                }
             }
         }
         any

@@ -1,11 +1,11 @@
 //! Schedules the warps of one cluster, always in the same order.
 
-use super::barrier::release_all;
+use super::barrier::{NAMED_BARRIERS, release_all};
 use super::execute::Running;
 use super::launch::{Context, Launch};
 use super::meter::Meter;
+use super::shared::Shared;
 use super::warp::{Wait, Warp};
-use crate::memory::POISON;
 use crate::program::{Pc, Src, WARP};
 use crate::{Error, FaultKind};
 use std::collections::BTreeMap;
@@ -14,7 +14,8 @@ use tirx_ir::Diagnostic;
 pub struct Cta {
     /// Its `blockIdx`.
     pub index: [usize; 3],
-    pub shared: Vec<u8>,
+    /// For each named barrier, the warps that have arrived and gone on.
+    pub(super) arrivals: [usize; NAMED_BARRIERS],
     pub(super) warps: Vec<Warp>,
 }
 
@@ -33,6 +34,7 @@ impl Cta {
 pub struct Cluster {
     pub index: u64,
     pub ctas: Vec<Cta>,
+    shared: Shared,
     /// The sum of the warps' changes when idle lanes were last woken.
     changes_when_woken: Option<u64>,
     /// Where the last warp to run stopped.
@@ -53,18 +55,20 @@ impl Cluster {
     pub fn new(launch: &Launch) -> Self {
         let cta = |_| Cta {
             index: [0; 3],
-            shared: vec![POISON; launch.shared_bytes],
+            arrivals: [0; NAMED_BARRIERS],
             warps: (0..launch.threads_in_cta()).step_by(WARP).map(|first| Warp::new(launch, first)).collect(),
         };
-        Self { index: 0, ctas: (0..launch.ctas_in_cluster()).map(cta).collect(), changes_when_woken: None, last_pc: 0 }
+        let ctas = (0..launch.ctas_in_cluster()).map(cta).collect();
+        Self { index: 0, ctas, shared: Shared::default(), changes_when_woken: None, last_pc: 0 }
     }
 
     /// Makes it the cluster with this index, about to run its first op.
     pub fn start(&mut self, launch: &Launch, index: u64) {
         (self.index, self.changes_when_woken) = (index, None);
+        self.shared.reset(launch.shared_bytes * self.ctas.len());
         for (rank, cta) in self.ctas.iter_mut().enumerate() {
             cta.index = launch.cta_index(index, rank);
-            cta.shared.fill(POISON);
+            cta.arrivals.fill(0);
             cta.warps.iter_mut().for_each(|warp| warp.start(launch));
         }
     }
@@ -79,8 +83,8 @@ impl Cluster {
             let idle = self.warps().any(|warp| warp.waiting(Wait::Idle) != 0);
             // A loop that is still changing things may yet bring its thread to a barrier or a team.
             if !moved && (frozen || !idle) {
-                for cta in &mut self.ctas {
-                    let taken = cta.run_earliest_team(context)?;
+                for (rank, cta) in self.ctas.iter_mut().enumerate() {
+                    let taken = cta.run_earliest_team(Context { rank, ..context }, &mut self.shared)?;
                     steps += taken;
                     moved |= taken > 0 || cta.open_mixed_barrier();
                 }
@@ -94,27 +98,43 @@ impl Cluster {
                 _ => return Err(self.deadlock(context.launch)),
             }
         }
+        self.shared.land_all(context.global);
         Ok(Status::Done)
     }
 
     /// Gives each warp a turn, then frees those whose wait is over. Gives the steps, and whether anything happened.
     fn round(&mut self, context: Context) -> Result<(u64, bool), Error> {
         let (mut steps, mut opened) = (0, false);
-        for cta in &mut self.ctas {
+        for (rank, cta) in self.ctas.iter_mut().enumerate() {
+            let context = Context { rank, ..context };
             for warp in cta.warps.iter_mut().filter(|warp| warp.hindmost().is_some()) {
                 let mut running =
-                    Running { context, cta: cta.index, warp, shared: &mut cta.shared, pc: 0, mask: 0, steps: 0 };
+                    Running { context, cta: cta.index, warp, shared: &mut self.shared, pc: 0, mask: 0, steps: 0 };
                 running.take_turn()?;
                 steps += running.steps;
                 self.last_pc = running.pc;
             }
-            steps += cta.run_whole_teams(context)?;
+            steps += cta.run_whole_teams(context, &mut self.shared)?;
             opened |= cta.open_barriers(context.launch);
         }
-        if self.warps().all(|warp| warp.all_wait(Wait::Cluster)) {
-            opened |= release_all(self.warps_mut(), Wait::Cluster);
+        opened |= self.open_barrier();
+        if std::mem::take(&mut self.shared.has_news) {
+            self.warps_mut().for_each(|warp| opened |= warp.retry_phases());
         }
         Ok((steps, opened || steps > 0))
+    }
+
+    /// Ends the phase of the cluster's barrier if all have arrived. Says whether any thread could go on.
+    fn open_barrier(&mut self) -> bool {
+        let is_complete = self.warps().all(|warp| warp.live & !(warp.arrived | warp.waiting(Wait::Cluster)) == 0);
+        let mut any = is_complete && release_all(self.warps_mut(), Wait::Cluster);
+        for warp in self.warps_mut() {
+            warp.passed |= if is_complete { std::mem::take(&mut warp.arrived) } else { 0 };
+            let leaving = warp.passed & warp.waiting(Wait::ClusterPhase);
+            warp.passed &= !leaving;
+            any |= warp.release(Wait::ClusterPhase, leaving);
+        }
+        any
     }
 
     fn wake(&mut self) {
@@ -143,8 +163,9 @@ impl Cluster {
                 places.entry(group.pc).or_insert_with(|| (first(), group.wait, 0)).2 += group.mask.count_ones();
             }
         }
-        let mut waits =
-            places.into_iter().map(|(pc, (first, wait, count))| (launch.span(pc), describe(&first, wait, count)));
+        let mut waits = places
+            .into_iter()
+            .map(|(pc, (first, wait, count))| (launch.span(pc), describe(&first, wait, count, &self.shared)));
         let (span, first) = waits.next().unwrap_or_default();
         let diagnostic = Diagnostic::error(format!("deadlock: {first}"))
             .at_stmt(span)
@@ -157,13 +178,18 @@ impl Cluster {
     }
 }
 
-fn describe(first: &str, wait: Wait, count: u32) -> String {
+fn describe(first: &str, wait: Wait, count: u32, shared: &Shared) -> String {
     let who = if count == 1 { format!("{first} waits") } else { format!("{first} and {} more wait", count - 1) };
     match wait {
         Wait::Lanes(members) => format!("{who} for the lanes {members:#010x} of the warp"),
         Wait::Cta => format!("{who} for the rest of the CTA"),
-        Wait::Cluster => format!("{who} for the rest of the cluster"),
+        Wait::Cluster | Wait::ClusterPhase => format!("{who} for the rest of the cluster"),
         Wait::Named(id) => format!("{who} for 128 threads at barrier {id}"),
+        Wait::Counted { id, warps, .. } => format!("{who} for {} threads at barrier {id}", usize::from(warps) * WARP),
+        Wait::Phase(at) => {
+            let phases = shared.barriers.get(&(at as usize));
+            format!("{who} for {}", phases.map_or_else(|| "an mbarrier".into(), |phases| phases.shortfall()))
+        }
         Wait::Warpgroup => format!("{who} for the rest of the warpgroup"),
         Wait::Ready | Wait::Idle | Wait::Team | Wait::Host => {
             format!("{who} in a loop whose condition nothing changes")

@@ -1,6 +1,8 @@
 //! The interpreter: runs one warp until it must wait or has had its turn.
 
+use super::barrier::NAMED_BARRIERS;
 use super::launch::Context;
+use super::shared::Shared;
 use super::warp::{Wait, Warp};
 use crate::program::{Barrier, Compute, Mask, Op, Pc, Src, Trap, WARP, lanes, mask_where};
 use crate::{Error, FaultKind, alu};
@@ -9,14 +11,13 @@ use crate::{Error, FaultKind, alu};
 const TURN: u64 = 4096;
 /// A loop that changes something each time may still be waiting, so it gives way after this many iterations.
 const PATIENCE: u64 = 4096;
-const NAMED_BARRIERS: u64 = 16;
 
 /// A warp that is running, with what it can reach.
 pub struct Running<'a> {
     pub context: Context<'a>,
     pub cta: [usize; 3],
     pub warp: &'a mut Warp,
-    pub shared: &'a mut [u8],
+    pub shared: &'a mut Shared,
     pub pc: Pc,
     /// The lanes that execute the op at `pc`.
     pub mask: Mask,
@@ -68,6 +69,12 @@ impl Running<'_> {
                 Op::Bounds { tensor, writes, indices } => self.check_bounds(tensor, *writes, indices)?,
                 Op::Require { condition, otherwise } => self.require(*condition, otherwise)?,
                 Op::Poison { allocation } => self.poison(*allocation),
+                Op::Instruction(instruction) => {
+                    self.instruction(instruction)?;
+                    if self.mask == 0 {
+                        return Ok(());
+                    }
+                }
                 Op::Jump(target) => next = *target,
                 Op::JumpUnless { condition, target } => {
                     let leaving = self.zero_lanes(*condition);
@@ -111,20 +118,43 @@ impl Running<'_> {
                 self.complete_exchanges();
             }
             Op::Barrier(Barrier::Named(id)) => {
-                let ids = self.warp.get(self.context.launch, *id);
-                if let Some(lane) = lanes(self.mask).find(|&lane| ids[lane] >= NAMED_BARRIERS) {
-                    let did = format!("waits at barrier {}, but a CTA's barriers are 0 to 15", ids[lane] as i64);
-                    return Err(self.fault(FaultKind::InvalidOperand, lane, &did));
-                }
+                self.check_barrier_id(*id)?;
                 self.park_by_value(*id, |id| Wait::Named(id as u8));
+            }
+            &Op::Barrier(Barrier::Counted { id, threads, waits }) => {
+                self.check_barrier_id(id)?;
+                let warps = self.warps_at_barrier(threads)?;
+                self.park_by_value(id, |id| Wait::Counted { id: id as u8, warps, waits });
             }
             Op::Barrier(Barrier::Cta | Barrier::CtaVote { .. }) => self.warp.park(self.pc, self.mask, Wait::Cta),
             Op::Barrier(Barrier::Cluster) => self.warp.park(self.pc, self.mask, Wait::Cluster),
+            Op::Barrier(Barrier::ClusterWait) => self.warp.park(self.pc, self.mask, Wait::ClusterPhase),
             Op::Barrier(Barrier::Warpgroup) => self.warp.park(self.pc, self.mask, Wait::Warpgroup),
             Op::Tile(_) => self.warp.park(self.pc, self.mask, Wait::Team),
             _ => self.warp.park(self.pc, self.mask, Wait::Host),
         }
         Ok(())
+    }
+
+    fn check_barrier_id(&self, id: Src) -> Result<(), Error> {
+        let ids = self.warp.get(self.context.launch, id);
+        let Some(lane) = lanes(self.mask).find(|&lane| ids[lane] >= NAMED_BARRIERS as u64) else { return Ok(()) };
+        let did = format!("waits at barrier {}, but a CTA's barriers are 0 to 15", ids[lane] as i64);
+        Err(self.fault(FaultKind::InvalidOperand, lane, &did))
+    }
+
+    /// The warps that a barrier for so many threads, or for all, counts.
+    fn warps_at_barrier(&self, threads: Option<Src>) -> Result<u8, Error> {
+        let (lane, all) =
+            (self.mask.trailing_zeros() as usize, self.context.launch.threads_in_cta().next_multiple_of(WARP));
+        let threads = threads.map_or(all, |threads| self.of_lane(lane, threads) as usize);
+        if !threads.is_multiple_of(WARP) || !(1..=all).contains(&threads) {
+            let did = format!(
+                "uses a barrier for {threads} threads; it must be a multiple of 32, from 32 to the CTA's {all}"
+            );
+            return Err(self.fault(FaultKind::InvalidOperand, lane, &did));
+        }
+        Ok((threads / WARP) as u8)
     }
 
     fn park_by_value(&mut self, src: Src, wait: impl Fn(u64) -> Wait) {

@@ -1,6 +1,6 @@
 //! One launch: its shape, checked against what GPUs allow, and the places of its allocations.
 
-use crate::memory::{Extent, GlobalMemory, Pointer, Target};
+use crate::memory::{Extent, GlobalMemory};
 use crate::program::{Code, Kernel, Lanes, Pc, Space, Special, Src, WARP};
 use crate::{Error, FaultKind};
 use tirx_ir::{Diagnostic, SourceSpan, ThreadTag};
@@ -33,12 +33,8 @@ pub struct Launch<'a> {
 pub struct Context<'a> {
     pub launch: &'a Launch<'a>,
     pub global: &'a GlobalMemory,
-}
-
-impl<'a> Context<'a> {
-    pub fn resolve(self, pointer: Pointer) -> Option<Target<'a>> {
-        pointer.resolve(self.global, &self.launch.allocations)
-    }
+    /// Of its CTA in the cluster.
+    pub rank: usize,
 }
 
 fn too_much(message: String, span: Option<&SourceSpan>) -> Error {

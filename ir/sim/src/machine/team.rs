@@ -6,6 +6,7 @@
 
 use super::cluster::Cta;
 use super::launch::{Context, Launch};
+use super::shared::Shared;
 use super::warp::Wait;
 use crate::program::{Op, Pc, Tile, WARP, lanes};
 use crate::{Error, tile};
@@ -26,7 +27,7 @@ fn tile_at<'a>(launch: &Launch<'a>, pc: Pc) -> &'a Tile {
 
 impl Cta {
     /// Does each op whose team is all there. Gives the steps that it took.
-    pub(super) fn run_whole_teams(&mut self, context: Context) -> Result<u64, Error> {
+    pub(super) fn run_whole_teams(&mut self, context: Context, shared: &mut Shared) -> Result<u64, Error> {
         let mut steps = 0;
         for at in 0..self.warps.len() {
             let waiting = self.warps[at].groups.iter().filter(|group| group.wait == Wait::Team);
@@ -35,7 +36,7 @@ impl Cta {
             let first = Arrival { rank: at * WARP + group.mask.trailing_zeros() as usize, pc: group.pc };
             if size == 1 {
                 let ranks: Vec<_> = lanes(group.mask).map(|lane| at * WARP + lane).collect();
-                steps += self.run_team(context, group.pc, &ranks)?;
+                steps += self.run_team(context, shared, group.pc, &ranks)?;
                 continue;
             }
             let warps = self.warps.chunks(size / WARP).nth(first.rank / size).unwrap_or_default();
@@ -43,7 +44,7 @@ impl Cta {
             {
                 let ranks = self.companions(context.launch, first);
                 if ranks.len() == warps.iter().map(|warp| warp.live.count_ones() as usize).sum() {
-                    steps += self.run_team(context, group.pc, &ranks)?;
+                    steps += self.run_team(context, shared, group.pc, &ranks)?;
                 }
             }
         }
@@ -51,11 +52,11 @@ impl Cta {
     }
 
     /// Does the earliest op that any thread waits at, with those that are there. Gives the steps that it took.
-    pub(super) fn run_earliest_team(&mut self, context: Context) -> Result<u64, Error> {
+    pub(super) fn run_earliest_team(&mut self, context: Context, shared: &mut Shared) -> Result<u64, Error> {
         let launch = context.launch;
         let earliest =
             self.arrivals(0..self.warps.len()).min_by(|&a, &b| self.position(launch, a).cmp(self.position(launch, b)));
-        earliest.map_or(Ok(0), |first| self.run_team(context, first.pc, &self.companions(launch, first)))
+        earliest.map_or(Ok(0), |first| self.run_team(context, shared, first.pc, &self.companions(launch, first)))
     }
 
     fn arrivals(&self, warps: std::ops::Range<usize>) -> impl Iterator<Item = Arrival> {
@@ -83,8 +84,8 @@ impl Cta {
         together.map(|other| other.rank).collect()
     }
 
-    fn run_team(&mut self, context: Context, pc: Pc, ranks: &[usize]) -> Result<u64, Error> {
-        let steps = tile::run(context, self, pc, tile_at(context.launch, pc), ranks)?;
+    fn run_team(&mut self, context: Context, shared: &mut Shared, pc: Pc, ranks: &[usize]) -> Result<u64, Error> {
+        let steps = tile::run(context, self, shared, pc, tile_at(context.launch, pc), ranks)?;
         for warp in ranks.chunk_by(|a, b| a / WARP == b / WARP) {
             self.warps[warp[0] / WARP].release(Wait::Team, warp.iter().fold(0, |mask, rank| mask | 1 << (rank % WARP)));
         }

@@ -13,7 +13,17 @@ pub enum Wait {
     Lanes(Mask),
     Cta,
     Cluster,
+    /// For the end of the phase of the cluster's barrier in which it has arrived.
+    ClusterPhase,
     Named(u8),
+    /// One that does not wait stays only until the rest of its warp has come.
+    Counted {
+        id: u8,
+        warps: u8,
+        waits: bool,
+    },
+    /// On the mbarrier at this place.
+    Phase(u32),
     Warpgroup,
     /// At a tile op, for the rest of its team.
     Team,
@@ -41,20 +51,24 @@ pub struct Warp {
     pub changes: u64,
     /// The iterations of possibly waiting loops.
     pub spins: u64,
+    /// The lanes that have arrived at the cluster's barrier and gone on, in the current phase.
+    pub arrived: Mask,
+    /// Those whose phase is over, and that have yet to wait for it.
+    pub passed: Mask,
 }
 
 impl Warp {
     pub fn new(launch: &Launch, first: usize) -> Self {
         let registers = vec![[0; WARP]; launch.code.registers];
         let local = vec![POISON; launch.local_bytes * WARP];
-        Self { first, registers, local, groups: Vec::new(), live: 0, changes: 0, spins: 0 }
+        Self { first, registers, local, groups: Vec::new(), live: 0, changes: 0, spins: 0, arrived: 0, passed: 0 }
     }
 
     pub fn start(&mut self, launch: &Launch) {
         self.live = Mask::MAX >> WARP.saturating_sub(launch.threads_in_cta() - self.first);
         self.groups.clear();
         self.park(0, self.live, Wait::Ready);
-        self.spins = 0;
+        (self.spins, self.arrived, self.passed) = (0, 0, 0);
     }
 
     #[inline]
@@ -100,6 +114,13 @@ impl Warp {
 
     pub fn all_wait(&self, wait: Wait) -> bool {
         self.groups.iter().all(|group| group.wait == wait)
+    }
+
+    /// Makes the lanes that wait on an mbarrier look at it again. Says whether there were any.
+    pub fn retry_phases(&mut self) -> bool {
+        let waiting: Vec<_> = self.groups.extract_if(.., |group| matches!(group.wait, Wait::Phase(_))).collect();
+        waiting.iter().for_each(|group| self.park(group.pc, group.mask, Wait::Ready));
+        !waiting.is_empty()
     }
 
     /// Lets those of `mask` that wait for this reason go on. Says whether there were any.

@@ -2,28 +2,37 @@
 //!
 //! Each op reads all its operands before it writes any result, so regions may overlap.
 
+mod copy_async;
 mod gemm;
 mod map;
 mod operand;
 mod reduce;
 
-use crate::machine::{Context, Cta};
+use crate::machine::{Context, Cta, Shared};
 use crate::program::{Pc, Src, Tile, TileWork, WARP};
 use crate::{Error, FaultKind};
 
 /// Does the op for the threads with these ranks, which are in order. Gives the steps that it counts as.
-pub fn run(context: Context, cta: &mut Cta, pc: Pc, tile: &Tile, ranks: &[usize]) -> Result<u64, Error> {
+pub fn run(
+    context: Context,
+    cta: &mut Cta,
+    shared: &mut Shared,
+    pc: Pc,
+    tile: &Tile,
+    ranks: &[usize],
+) -> Result<u64, Error> {
     let is_per_thread = tile.team == 1 || tile.target.is_local && tile.target.thread_bits == 0;
     let mut elements = 0;
     for ranks in ranks.chunks(if is_per_thread { 1 } else { ranks.len() }) {
-        let mut team = Team { context, cta, pc, op: tile.name, ranks };
-        let target = team.place(&tile.target, "writes")?;
+        let mut team = Team { context, cta, shared, pc, op: tile.name, ranks };
+        let target = || team.place(&tile.target, "writes");
         elements += match &tile.work {
             TileWork::Map { inputs, formula, result, broadcasts } => {
-                team.map(&target, inputs, formula, *result, *broadcasts)?
+                team.map(&target()?, inputs, formula, *result, *broadcasts)?
             }
-            TileWork::Reduce(reduction) => team.reduce(&target, reduction)?,
-            TileWork::Gemm(gemm) => team.gemm(&target, gemm)?,
+            TileWork::Reduce(reduction) => team.reduce(&target()?, reduction)?,
+            TileWork::Gemm(gemm) => team.gemm(&target()?, gemm)?,
+            TileWork::CopyAsync(copy) => team.copy_async(&tile.target, copy)?,
         };
     }
     Ok(1 + (elements / WARP) as u64)
@@ -33,6 +42,7 @@ pub fn run(context: Context, cta: &mut Cta, pc: Pc, tile: &Tile, ranks: &[usize]
 struct Team<'a, 'b> {
     context: Context<'a>,
     cta: &'b mut Cta,
+    shared: &'b mut Shared,
     pc: Pc,
     op: &'static str,
     ranks: &'b [usize],

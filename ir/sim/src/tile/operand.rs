@@ -1,7 +1,7 @@
 //! Where each element of a region lives: in which threads, and at what address.
 
 use super::{Task, Team};
-use crate::memory::{Pointer, Target, read_bytes, write_bytes};
+use crate::memory::{Location, Pointer, Target, read_bytes, write_bytes};
 use crate::program::{Space, TileOperand, TileStep};
 use crate::{Error, FaultKind, alu};
 use tirx_ir::{ScalarType, Swizzle};
@@ -55,11 +55,18 @@ pub struct Placed<'a> {
     replicas: Vec<Place>,
     thread_bits: usize,
     target: Target<'a>,
+    /// For each element, whether the tensor lacks it. Empty unless the operand clips.
+    outside: Vec<bool>,
 }
 
 impl Placed<'_> {
     pub fn is_spread(&self) -> bool {
         self.thread_bits != 0
+    }
+
+    /// Of an element in global or shared memory, if the tensor has it.
+    pub fn location(&self, element: usize, shift: i64) -> Option<Location> {
+        (self.outside.get(element) != Some(&true)).then(|| self.target.location(self.places[element].offset + shift))
     }
 
     pub fn is_local(&self) -> bool {
@@ -108,21 +115,22 @@ impl<'a> Team<'a, '_> {
             return Err(self
                 .fault(FaultKind::OutOfBounds, &format!("{verb} `{name}` through a pointer that is into no tensor")));
         };
-        if pointer.offset() % size as i64 != 0 {
+        if target.offset(pointer) % size as i64 != 0 {
             let did = format!(
                 "{verb} `{name}` at byte {} of `{}`, which is no multiple of {size}",
-                pointer.offset(),
+                target.offset(pointer),
                 target.extent.name
             );
             return Err(self.fault(FaultKind::Misaligned, &did));
         }
         let replicas = self.replicas(operand)?;
         let mut places = self.coordinates(operand);
-        let start = Place { thread: 0, offset: pointer.offset() };
+        let start = Place { thread: 0, offset: target.offset(pointer) };
         let (elem_offset, bytes) = (self.int(operand.elem_offset), Place { thread: 0, offset: size as i64 });
         let shifts = || replicas.iter().map(|replica| replica.offset);
         let reach = [shifts().min().unwrap_or(0), shifts().max().unwrap_or(0)];
-        for place in &mut places {
+        let outside = if operand.clips { self.outside(operand) } else { Vec::new() };
+        for (_, place) in places.iter_mut().enumerate().filter(|(at, _)| outside.get(*at) != Some(&true)) {
             let index = operand
                 .swizzle
                 .map_or(place.offset, |swizzle| swizzled(swizzle, place.offset))
@@ -134,7 +142,25 @@ impl<'a> Team<'a, '_> {
                 return Err(self.fault(FaultKind::OutOfBounds, &did));
             }
         }
-        Ok(Placed { name, ty: operand.ty, extents, places, replicas, thread_bits: operand.thread_bits, target })
+        Ok(Placed {
+            name,
+            ty: operand.ty,
+            extents,
+            places,
+            replicas,
+            thread_bits: operand.thread_bits,
+            target,
+            outside,
+        })
+    }
+
+    fn outside(&self, operand: &TileOperand) -> Vec<bool> {
+        operand.dimensions.iter().fold(vec![false], |outer, each| {
+            let [min, extent, size] = [each.min, each.extent, each.size].map(|src| self.int(src));
+            let row =
+                |outside: bool| (0..extent).map(move |at| outside || !(0..size).contains(&min.saturating_add(at)));
+            outer.into_iter().flat_map(row).collect()
+        })
     }
 
     fn int(&self, src: crate::program::Src) -> i64 {
@@ -148,7 +174,9 @@ impl<'a> Team<'a, '_> {
     fn extents(&self, operand: &TileOperand, verb: &str) -> Result<Vec<usize>, Error> {
         let dimensions =
             || operand.dimensions.iter().map(|each| [each.min, each.extent, each.size].map(|src| self.int(src)));
-        if dimensions().any(|[min, extent, size]| min < 0 || extent < 0 || min.saturating_add(extent) > size) {
+        if dimensions()
+            .any(|[min, extent, size]| extent < 0 || !operand.clips && (min < 0 || min.saturating_add(extent) > size))
+        {
             let ranges: Vec<_> =
                 dimensions().map(|[min, extent, _]| format!("{min}:{}", min.saturating_add(extent))).collect();
             let shape: Vec<_> = dimensions().map(|[.., size]| size).collect();
@@ -249,10 +277,10 @@ impl<'a> Team<'a, '_> {
 
     #[inline]
     pub fn read(&mut self, operand: &Placed, element: usize, rank: usize) -> Result<u64, Error> {
-        let (at, size) = (operand.target.extent.start + operand.places[element].offset as usize, operand.ty.bytes());
+        let (at, size) = (operand.target.start + operand.places[element].offset as usize, operand.ty.bytes());
         let bits = match (operand.target.global, operand.target.extent.space) {
             (Some(buffer), _) => buffer.read(at, size),
-            (_, Space::Shared) => read_bytes(&self.cta.shared, at, size),
+            (_, Space::Shared) => read_bytes(&self.shared.bytes, at, size),
             _ => {
                 let owner = operand.owner(element, rank);
                 if owner != rank && owner >= self.context.launch.threads_in_cta() {
@@ -271,10 +299,10 @@ impl<'a> Team<'a, '_> {
     pub fn write(&mut self, target: &Placed, tasks: &[Task], values: &[u64]) {
         let (extent, size) = (target.target.extent, target.ty.bytes());
         for (task, &value) in tasks.iter().zip(values) {
-            let at = extent.start + (target.places[task.element].offset + task.shift) as usize;
+            let at = target.target.start + (target.places[task.element].offset + task.shift) as usize;
             match (target.target.global, extent.space) {
                 (Some(buffer), _) => buffer.write(at, size, value),
-                (_, Space::Shared) => write_bytes(&mut self.cta.shared, at, size, value),
+                (_, Space::Shared) => write_bytes(&mut self.shared.bytes, at, size, value),
                 _ => write_bytes(self.cta.local(self.context.launch, task.rank), at, size, value),
             }
         }
