@@ -7,12 +7,14 @@ mod copy;
 mod copy_async;
 mod decision;
 mod elementwise;
+mod gemm;
 mod headline;
 mod hints;
 mod host;
 mod launch;
 mod not_modelled;
 mod pass;
+mod permute_layout;
 mod placement;
 mod record;
 mod reduction;
@@ -40,6 +42,8 @@ const FAMILIES: &[Family] = &[
     (Origin::Tvm, copy_async::VARIANTS),
     (Origin::Tvm, elementwise::VARIANTS),
     (Origin::Tvm, reduction::VARIANTS),
+    (Origin::Tvm, gemm::VARIANTS),
+    (Origin::Tvm, permute_layout::VARIANTS),
     (Origin::Tvm, not_modelled::VARIANTS),
     (Origin::Blackwell, blackwell::VARIANTS),
     (Origin::Blackwell, reduction::BLACKWELL_VARIANTS),

@@ -114,19 +114,19 @@ fn every_scope_shares_the_work() {
     let at = |op| through(op, "(32, 32), 'float32'", ":, :", TILE);
     assert_snapshot!(["Tx.copy", "Tx.warp.copy", "Tx.wg.copy", "Tx.cta.copy", "Tx.cluster.copy"].map(at).join("\n\n"), @r"
     vec_auto: 128 bits (4 x float32), 1 threads, 1024 each
-    `vec_auto` moves at most 128 bits at once
+    a thread moves at most 128 bits at once
     same result
 
     vec_auto: 128 bits (4 x float32), 32 threads, 32 each
-    `vec_auto` moves at most 128 bits at once
+    a thread moves at most 128 bits at once
     same result
 
     vec_auto: 128 bits (4 x float32), 128 threads, 8 each
-    `vec_auto` moves at most 128 bits at once
+    a thread moves at most 128 bits at once
     same result
 
     vec_auto: 128 bits (4 x float32), 128 threads, 8 each
-    `vec_auto` moves at most 128 bits at once
+    a thread moves at most 128 bits at once
     same result
 
     vec_auto rejected: needs thread, warp, warpgroup or cta scope; found cluster scope
@@ -171,7 +171,7 @@ fn strides_and_starts_limit_the_width() {
     ");
     assert_snapshot!(from("(n, 32), 'float32'", "k : k + 32, :"), @r"
     vec_auto: 128 bits (4 x float32), 128 threads, 8 each
-    `vec_auto` moves at most 128 bits at once
+    a thread moves at most 128 bits at once
     same result
     ");
     assert_snapshot!(through("Tx.cta.copy", "(8, 32), 'float32'", ":, :", "(8, 32), 'float32', scope='shared'"), @r"
@@ -193,7 +193,7 @@ fn the_shared_layout_limits_the_width() {
     };
     assert_snapshot!(into("ComposeLayout(3, 3, 3, TileLayout(S[(512,)]))"), @r"
     vec_auto: 128 bits (8 x float16), 128 threads, 16 each
-    `vec_auto` moves at most 128 bits at once
+    a thread moves at most 128 bits at once
     same result
     ");
     assert_snapshot!(into("ComposeLayout(2, 3, 3, TileLayout(S[(32, 64)]))"), @r"
@@ -247,7 +247,7 @@ fn a_copy_does_not_convert() {
 fn registers_go_where_their_layout_says() {
     assert_snapshot!(through("Tx.wg.copy", "(128, 8), 'float32'", ":, :", ROWS), @r"
     vec_auto: 128 bits (4 x float32), 128 threads, 8 each
-    `vec_auto` moves at most 128 bits at once
+    a thread moves at most 128 bits at once
     same result
     ");
     assert_snapshot!(through("Tx.warp.copy", "(8, 16), 'float16'", ":, :", FRAGMENT), @r"
@@ -263,7 +263,7 @@ fn registers_go_where_their_layout_says() {
     ");
     assert_snapshot!(through("Tx.wg.copy", "(128, n), 'float32'", ":, :8", ROWS), @r"
     vec_auto: 128 bits (4 x float32), 128 threads, 8 each
-    `vec_auto` moves at most 128 bits at once
+    a thread moves at most 128 bits at once
     warning: TVM's code for this copy may be misaligned: it moves 4 elements at once, and the stride of `A` between threads is n
     same result
     ");
@@ -332,20 +332,20 @@ fn where_tvm_is_wrong_there_is_a_warning() {
     ");
     assert_snapshot!(through("Tx.warp.copy", "(128, 4), 'float32'", ":, 0", "(128,), 'float32', scope='shared'"), @r"
     vec_auto: 128 bits (4 x float32), 32 threads, 4 each
-    `vec_auto` moves at most 128 bits at once
+    a thread moves at most 128 bits at once
     warning: TVM's code for this copy is wrong: it takes 4 elements of `A` for neighbours, and they are 4 apart
     wrong result
     ");
     assert_snapshot!(through("Tx.wg.copy", "(128, 9), 'float32'", ":, :8", ROWS), @r"
     vec_auto: 128 bits (4 x float32), 128 threads, 8 each
-    `vec_auto` moves at most 128 bits at once
+    a thread moves at most 128 bits at once
     warning: TVM's code for this copy is wrong: it moves 4 elements at once, and the stride of `A` between threads is 9, so the access is misaligned
     Misaligned
     ");
     let shifted = "(32, 32), 'float32', scope='shared', layout=TileLayout(S[(32, 32)] + 8)";
     assert_snapshot!(through("Tx.cta.copy", "(32, 32), 'float32'", ":, :", shifted), @r"
     vec_auto: 128 bits (4 x float32), 128 threads, 8 each
-    `vec_auto` moves at most 128 bits at once
+    a thread moves at most 128 bits at once
     warning: TVM's code for this copy is wrong: it adds the offset in the layout of `X` twice
     OutOfBounds
     ");

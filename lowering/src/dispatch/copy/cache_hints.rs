@@ -3,7 +3,7 @@
 use super::operands::Operands;
 use crate::dispatch::Condition;
 use crate::dispatch::context::DispatchContext;
-use tirx_ir::{AttrValue, Diagnostic, MemoryScope, TileCall};
+use tirx_ir::{AttrValue, MemoryScope, TileCall};
 
 const CACHE: &str = "cache";
 const L2_EVICT: &str = "l2_evict";
@@ -43,22 +43,22 @@ fn given(call: &TileCall) -> impl Iterator<Item = Hint<'_>> {
     })
 }
 
-pub(super) fn check_on_forced(
-    call: &TileCall,
+pub(super) fn check_on_forced<'a>(
+    call: &'a TileCall,
     copy: Operands,
     bits: i64,
     context: &mut DispatchContext,
-) -> Result<(), Condition> {
+) -> Result<Vec<&'a str>, Condition> {
     check(given(call).collect(), copy, bits, context)
 }
 
 /// `vec_auto` passes over a `cache` that does not apply, and on a store over all but a misplaced `l2_evict`.
-pub(super) fn check_on_vec_auto(
-    call: &TileCall,
+pub(super) fn check_on_vec_auto<'a>(
+    call: &'a TileCall,
     copy: Operands,
     bits: i64,
     context: &mut DispatchContext,
-) -> Result<(), Condition> {
+) -> Result<Vec<&'a str>, Condition> {
     let source = copy.src.tensor.scope;
     let counts = |hint: &Hint| match hint.keyword {
         CACHE => hint.is_known() && source == MemoryScope::Global,
@@ -67,7 +67,13 @@ pub(super) fn check_on_vec_auto(
     check(given(call).filter(counts).collect(), copy, bits, context)
 }
 
-fn check(hints: Vec<Hint>, copy: Operands, bits: i64, context: &mut DispatchContext) -> Result<(), Condition> {
+/// Gives the words that they add to the instruction, in PTX's order.
+fn check<'a>(
+    hints: Vec<Hint<'a>>,
+    copy: Operands,
+    bits: i64,
+    context: &mut DispatchContext,
+) -> Result<Vec<&'a str>, Condition> {
     for hint in &hints {
         let from_global = Condition::new("hinted load", format!("a global source, for {hint}"), copy.route());
         context.require(copy.src.tensor.scope == MemoryScope::Global, from_global.remedy("leave the keyword out"))?;
@@ -78,12 +84,5 @@ fn check(hints: Vec<Hint>, copy: Operands, bits: i64, context: &mut DispatchCont
             context.require(bits == 256, wide.remedy("leave the keyword out"))?;
         }
     }
-    if !hints.is_empty() {
-        let hints = hints.iter().map(Hint::to_string).collect::<Vec<_>>().join(", ");
-        let message = format!(
-            "TVM puts {hints} on the load, and the code here does not: the result is the same, the time may differ"
-        );
-        context.warnings.push(Diagnostic::warning(message));
-    }
-    Ok(())
+    Ok(hints.iter().filter_map(|hint| hint.value).collect())
 }

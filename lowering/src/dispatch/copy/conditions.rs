@@ -7,19 +7,19 @@ use crate::dispatch::context::DispatchContext;
 use tirx_ir::arith::Analyzer;
 use tirx_ir::{Dim, Expr, Region, ThreadTag};
 
-pub(super) fn two_memories(copy: Operands, context: &mut DispatchContext) -> Result<(), Condition> {
+pub(crate) fn two_memories(copy: Operands, context: &mut DispatchContext) -> Result<(), Condition> {
     let route = Condition::new("memories", "a copy between two of global, shared and local", copy.route());
     context.require(copy.changes_memory(), route.remedy("copy through a tensor in another of the three"))
 }
 
-pub(super) fn same_type(copy: Operands, context: &mut DispatchContext) -> Result<(), Condition> {
+pub(crate) fn same_type(copy: Operands, context: &mut DispatchContext) -> Result<(), Condition> {
     let (dst, src) = (copy.dst.tensor.dtype, copy.src.tensor.dtype);
     let condition = Condition::new("same type", "one element type on both sides", format!("{src} copied to {dst}"));
     context.require(dst == src, condition.remedy("convert with `Tx.cast`"))
 }
 
 /// What every variant but the forced ones asks of the two regions.
-pub(super) fn matching_regions(copy: Operands, context: &mut DispatchContext) -> Result<(), Condition> {
+pub(crate) fn matching_regions(copy: Operands, context: &mut DispatchContext) -> Result<(), Condition> {
     for region in copy.both() {
         layout_of(context, region)?;
     }
@@ -34,6 +34,6 @@ pub(super) fn matching_regions(copy: Operands, context: &mut DispatchContext) ->
 }
 
 /// The extent of `threadIdx.x`, which TVM takes for the size of the CTA.
-pub(super) fn threads_along_x(context: &DispatchContext) -> Option<i64> {
+pub(crate) fn threads_along_x(context: &DispatchContext) -> Option<i64> {
     context.launch_params.get(&ThreadTag::Thread(Dim::X))?.1.as_int()
 }

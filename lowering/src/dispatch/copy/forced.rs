@@ -1,6 +1,6 @@
 //! `vec_16b` to `vec_256b`: one thread moves one vector of the width that the author names.
 
-use super::operands::{Operands, elements, sliced};
+use super::operands::{Operands, elements, first_of};
 use super::transfer::Transfer;
 use super::width::{self, Width};
 use super::{cache_hints, conditions, faults};
@@ -9,8 +9,7 @@ use crate::dispatch::conditions::scope_among;
 use crate::dispatch::context::DispatchContext;
 use crate::dispatch::variant::{Refusal, Variant};
 use tirx_ir::arith::simplify;
-use tirx_ir::layout::unflatten;
-use tirx_ir::{Block, DType, Diagnostic, ExecScope, Expr, Layout, MemoryScope, Region, TileCall, TileOp, Var};
+use tirx_ir::{Block, DType, ExecScope, Expr, MemoryScope, Region, TileCall, TileOp, Var};
 
 pub(super) const fn variant<const BITS: i64>(name: &'static str) -> Variant {
     Variant {
@@ -29,7 +28,7 @@ fn lower(call: &TileCall, bits: i64, context: &mut DispatchContext) -> Result<Bl
     conditions::two_memories(copy, context)?;
     conditions::same_type(copy, context)?;
     let count = one_vector(copy, bits, context)?;
-    cache_hints::check_on_forced(call, copy, bits, context)?;
+    let hints = cache_hints::check_on_forced(call, copy, bits, context)?;
     if bits == 256 {
         widest_form(copy, context).map_err(Refusal::Declined)?;
     }
@@ -42,7 +41,7 @@ fn lower(call: &TileCall, bits: i64, context: &mut DispatchContext) -> Result<Bl
     width::record(copy, &width, (1, "the scope of the op".into()), count, context);
     let [dst_offset, src_offset] = copy.both().map(|region| start(region, count, in_word, context));
     let round = Var::new("f", DType::I32);
-    Ok(Transfer { copy, round, rounds: 1, width: count, dst_offset, src_offset }.code(context))
+    Ok(Transfer { copy, round, rounds: 1, width: count, dst_offset, src_offset }.code(&hints, context))
 }
 
 /// The elements of the vector.
@@ -63,13 +62,7 @@ fn widest_form(copy: Operands, context: &mut DispatchContext) -> Result<(), Cond
     let shared = copy.both().iter().any(|region| region.tensor.scope.is_shared());
     let condition = Condition::new("256-bit access", "a copy between global memory and registers", copy.route());
     context.require(!shared, condition.remedy("use `vec_128b` twice"))?;
-    if context.target.version < 100 {
-        let message = format!(
-            "TVM accepts this copy, but its 256-bit instruction needs sm_100, and the target is {}",
-            context.target
-        );
-        context.warnings.push(Diagnostic::warning(message).help("use `vec_128b` twice"));
-    }
+    faults::check_arch("256-bit instruction", 100, "use `vec_128b` twice", context);
     Ok(())
 }
 
@@ -82,31 +75,11 @@ fn whole_words(local: &Region, in_word: i64, context: &mut DispatchContext) -> R
     context.require(holds, Condition::new("whole registers", needed, found).remedy("pad the local tensor"))
 }
 
-/// The offset of a region's first element. Warns where the vector that starts there is not the region.
+/// The offset of a region's first element.
 fn start(region: &Region, count: i64, in_word: i64, context: &mut DispatchContext) -> Expr {
-    let (tensor, name) = (&region.tensor, region.tensor.name());
-    let corner: Vec<Expr> = region.ranges.iter().map(|range| range.min.clone()).collect();
-    let address = simplify(&tensor.offset_of(&corner));
-    let extents: Vec<Expr> = region.ranges.iter().map(|range| simplify(&range.extent)).collect();
-    let apart = |lane: i64| {
-        let element: Vec<_> = unflatten(&lane.into(), &extents).iter().zip(&corner).map(|(at, min)| min + at).collect();
-        simplify(&(tensor.offset_of(&element) - &address)).as_int().is_some_and(|distance| distance != lane)
-    };
-    let strided = sliced(region).is_ok_and(|layout| !Layout::of_shard(layout.shard).is_trivial());
-    if strided || (1..count).any(apart) {
-        let fault = format!("it takes the {count} elements of `{name}` for neighbours, and they are not");
-        faults::wrong_result(context, &fault, "copy part of one row");
-    }
-    let local = tensor.scope == MemoryScope::Local;
-    if address.as_int().is_some() {
-        faults::check_alignment(
-            &format!("the offset into `{name}`"),
-            &address,
-            if local { in_word } else { count },
-            context,
-        );
-    }
-    let offset = &address - &tensor.elem_offset;
+    let (tensor, local) = (&region.tensor, region.tensor.scope == MemoryScope::Local);
+    faults::check_one_vector(region, count, if local { in_word } else { count }, context);
+    let offset = simplify(&tensor.offset_of(&first_of(region))) - &tensor.elem_offset;
     // Registers are named by the word, so a start within one rounds down.
     if local { offset / in_word * in_word } else { offset }
 }

@@ -1,4 +1,4 @@
-//! `vec_auto` between global and shared memory.
+//! How `vec_auto` and `ldgsts` share out a copy between global and shared memory.
 //!
 //! The elements are put in the order of their global addresses and dealt out as [round, thread, lane of the vector],
 //! so that neighbouring threads touch neighbouring global addresses.
@@ -12,7 +12,7 @@ use super::width::{self, Width, aligned_start, aligned_stride, ensure};
 use crate::dispatch::Condition;
 use crate::dispatch::context::DispatchContext;
 use crate::dispatch::variant::Refusal;
-use tirx_ir::{Axis, Block, DType, ExecScope, Layout, MemoryScope, Region, Var};
+use tirx_ir::{Axis, DType, ExecScope, Layout, MemoryScope, Region, Var};
 
 /// An operand, with its layout in the order of the copy.
 struct Side<'a> {
@@ -20,11 +20,10 @@ struct Side<'a> {
     layout: Layout,
 }
 
-pub(super) fn lower(copy: Operands, context: &mut DispatchContext) -> Result<Block, Refusal> {
+pub(crate) fn plan<'a>(copy: Operands<'a>, context: &mut DispatchContext) -> Result<(Transfer<'a>, Width), Refusal> {
     let loads = copy.src.tensor.scope == MemoryScope::Global;
     let (global, shared) = if loads { (copy.src, copy.dst) } else { (copy.dst, copy.src) };
-    let threads = context.intra.values().filter_map(|range| range.extent.as_int()).product();
-    let count = even_share(global, threads, context)?;
+    let (threads, count) = even_share(global, context)?;
     let (global, shared, matched) = in_global_order(global, shared, context).map_err(Refusal::Declined)?;
     let global_steps = constant_steps(&global.layout, global.region).map_err(Refusal::Declined)?;
     let width = match matched {
@@ -42,10 +41,12 @@ pub(super) fn lower(copy: Operands, context: &mut DispatchContext) -> Result<Blo
         |side: &Side| first_element(&side.region.tensor) + side.layout.coordinate(Axis::Memory, &place, &shape);
     let (dst, src) = if loads { (&shared, &global) } else { (&global, &shared) };
     let (dst_offset, src_offset) = (offset(dst), offset(src));
-    Ok(Transfer { copy, round, rounds, width: width.elements, dst_offset, src_offset }.code(context))
+    Ok((Transfer { copy, round, rounds, width: width.elements, dst_offset, src_offset }, width))
 }
 
-fn even_share(region: &Region, threads: i64, context: &mut DispatchContext) -> Result<i64, Condition> {
+/// The threads of the team, and the elements.
+pub(crate) fn even_share(region: &Region, context: &mut DispatchContext) -> Result<(i64, i64), Condition> {
+    let threads = context.intra.values().filter_map(|range| range.extent.as_int()).product();
     let count = elements(region);
     let found = format!("{count} elements");
     let constant = Condition::new("constant size", "a region whose size is known at compile time", &found);
@@ -54,7 +55,7 @@ fn even_share(region: &Region, threads: i64, context: &mut DispatchContext) -> R
     let even = Condition::new("even share", format!("an element count that {threads} threads divide"), found);
     let remedy = format!("copy a multiple of {threads} elements, or use a smaller scope");
     context.require(count.checked_rem(threads) == Some(0), even.remedy(remedy))?;
-    Ok(count)
+    Ok((threads, count))
 }
 
 /// Both sides, and whether the shared one could follow the order of the global one.
@@ -139,7 +140,7 @@ fn warn_of_faults(global: &Side, global_steps: &[Step], shared: &Side, width: i6
     let name = global.region.tensor.name();
     if let Some(run) = global_steps.last().filter(|run| width > 1 && run.stride != 1) {
         let fault = format!("it takes {width} elements of `{name}` for neighbours, and they are {} apart", run.stride);
-        faults::wrong_result(context, &fault, "force `dispatch=\"fallback\"`, or copy whole rows");
+        faults::wrong_result(context, &fault, "copy whole rows, or use `copy` with `dispatch=\"fallback\"`");
     }
     if global.region.tensor.layout.as_ref().is_some_and(|layout| layout.swizzle.is_some_and(|it| it.swizzle_len > 0)) {
         faults::wrong_result(context, &format!("it ignores the swizzle of `{name}`"), "swizzle only shared tensors");

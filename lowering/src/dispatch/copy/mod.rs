@@ -1,17 +1,17 @@
 //! The variants of `copy`. `docs/copy.md` lists their conditions.
 
 mod cache_hints;
-mod conditions;
+pub(super) mod conditions;
 mod fallback;
-mod faults;
+pub(super) mod faults;
 mod forced;
-mod global_shared;
+pub(super) mod global_shared;
 mod ldstmatrix;
-mod operands;
+pub(super) mod operands;
 mod registers;
-mod transfer;
+pub(super) mod transfer;
 mod vec_auto;
-mod width;
+pub(super) mod width;
 
 use super::variant::Variant;
 

@@ -3,11 +3,11 @@
 use crate::dispatch::Condition;
 use std::cmp::Reverse;
 use tirx_ir::arith::simplify;
-use tirx_ir::layout::LayoutError;
+use tirx_ir::layout::{LayoutError, unflatten};
 use tirx_ir::{Axis, Expr, Layout, MemoryScope, Region, TileCall};
 
 #[derive(Clone, Copy)]
-pub(super) struct Operands<'a> {
+pub(crate) struct Operands<'a> {
     pub dst: &'a Region,
     pub src: &'a Region,
 }
@@ -48,17 +48,22 @@ impl<'a> Operands<'a> {
     }
 }
 
-pub(super) fn elements(region: &Region) -> Expr {
+pub(crate) fn elements(region: &Region) -> Expr {
     simplify(&Expr::product(region.ranges.iter().map(|range| &range.extent)))
 }
 
+/// The indices of a region's first element.
+pub(crate) fn first_of(region: &Region) -> Vec<Expr> {
+    region.ranges.iter().map(|range| range.min.clone()).collect()
+}
+
 /// The dimensions that are more than one element long, each with its extent.
-pub(super) fn long_dimensions(region: &Region) -> Vec<(usize, Expr)> {
+pub(crate) fn long_dimensions(region: &Region) -> Vec<(usize, Expr)> {
     region.ranges.iter().map(|range| simplify(&range.extent)).enumerate().filter(|(_, size)| !size.is_int(1)).collect()
 }
 
 /// The layout of the region alone, with its thread axes folded into one.
-pub(super) fn sliced(region: &Region) -> Result<Layout, Condition> {
+pub(crate) fn sliced(region: &Region) -> Result<Layout, Condition> {
     let name = region.tensor.name();
     let misfit = |found: String| {
         Condition::new("regular region", format!("a region that strides of `{name}` can describe"), found)
@@ -71,24 +76,34 @@ pub(super) fn sliced(region: &Region) -> Result<Layout, Condition> {
 }
 
 /// Splits `layout` into parts of the sizes of `leader`'s shards, and puts the parts in `order`.
-pub(super) fn follow(layout: &Layout, leader: &Layout, order: &[usize]) -> Result<Layout, LayoutError> {
+pub(crate) fn follow(layout: &Layout, leader: &Layout, order: &[usize]) -> Result<Layout, LayoutError> {
     let (grouped, separators) = layout.group(&leader.extents())?;
     grouped.permute_by_groups(&separators, order)
 }
 
-pub(super) fn no_common_split(error: LayoutError) -> Condition {
+pub(crate) fn no_common_split(error: LayoutError) -> Condition {
     Condition::new("matching tiles", "two layouts whose extents divide one another", format!("that {error}"))
 }
 
 /// A shard whose extent and stride are numbers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Step {
+pub(crate) struct Step {
     pub extent: i64,
     pub stride: i64,
     pub axis: Axis,
 }
 
-pub(super) fn steps(layout: &Layout) -> Option<Vec<Step>> {
+pub(crate) fn extent_of(steps: &[Step]) -> i64 {
+    steps.iter().map(|step| step.extent).product()
+}
+
+/// How far the element at a row-major position among `steps` lies from the first.
+pub(crate) fn distance(steps: &[Step], position: &Expr) -> Expr {
+    let shape: Vec<Expr> = steps.iter().map(|step| step.extent.into()).collect();
+    unflatten(position, &shape).into_iter().zip(steps).fold(0.into(), |sum, (index, step)| sum + index * step.stride)
+}
+
+pub(crate) fn steps(layout: &Layout) -> Option<Vec<Step>> {
     let step = |iter: &tirx_ir::LayoutIter| {
         Some(Step {
             extent: iter.extent.as_int().filter(|&size| size > 0)?,
@@ -99,7 +114,7 @@ pub(super) fn steps(layout: &Layout) -> Option<Vec<Step>> {
     layout.shard.iter().map(step).collect()
 }
 
-pub(super) fn constant_steps(layout: &Layout, region: &Region) -> Result<Vec<Step>, Condition> {
+pub(crate) fn constant_steps(layout: &Layout, region: &Region) -> Result<Vec<Step>, Condition> {
     steps(layout).ok_or_else(|| {
         let (extents, strides): (Vec<_>, Vec<_>) = layout.shard.iter().map(|iter| (&iter.extent, &iter.stride)).unzip();
         let needed =
@@ -110,16 +125,16 @@ pub(super) fn constant_steps(layout: &Layout, region: &Region) -> Result<Vec<Ste
 }
 
 /// Thread axes first, and within each kind the largest stride first.
-pub(super) fn falling_order(steps: &[Step]) -> Vec<usize> {
+pub(crate) fn falling_order(steps: &[Step]) -> Vec<usize> {
     let mut order: Vec<usize> = (0..steps.len()).collect();
     order.sort_by_key(|&at| (!steps[at].axis.is_thread(), Reverse(steps[at].stride)));
     order
 }
 
-pub(super) fn memory_offset(layout: &Layout) -> Expr {
+pub(crate) fn memory_offset(layout: &Layout) -> Expr {
     layout.offset.get(&Axis::Memory).cloned().unwrap_or_else(|| 0.into())
 }
 
-pub(super) fn exprs(numbers: &[i64]) -> Vec<Expr> {
+pub(crate) fn exprs(numbers: &[i64]) -> Vec<Expr> {
     numbers.iter().map(|&number| number.into()).collect()
 }

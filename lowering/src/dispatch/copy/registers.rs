@@ -47,7 +47,7 @@ pub(super) fn lower(
     let width = width::widest(copy, |width| plan.allows(width));
     let bits = width.elements * copy.element_bits();
     whole_words(local, bits.min(32) / copy.element_bits(), context).map_err(Refusal::Declined)?;
-    cache_hints::check_on_vec_auto(call, copy, bits, context).map_err(Refusal::Declined)?;
+    let hints = cache_hints::check_on_vec_auto(call, copy, bits, context).map_err(Refusal::Declined)?;
 
     let share: i64 = plan.walks.iter().map(|walk| walk.extent).product();
     let owners = plan.owners.iter().map(|step| step.extent).product();
@@ -59,7 +59,7 @@ pub(super) fn lower(
     let (dst_offset, src_offset) =
         if std::ptr::eq(copy.dst, local) { (in_registers, in_memory) } else { (in_memory, in_registers) };
     let (rounds, width) = (share / width.elements, width.elements);
-    Ok(Transfer { copy, round, rounds, width, dst_offset, src_offset }.code(context))
+    Ok(Transfer { copy, round, rounds, width, dst_offset, src_offset }.code(&hints, context))
 }
 
 /// The layout of the region, where the op's team owns it from its first thread on.

@@ -24,6 +24,6 @@ fn lower(call: &TileCall, context: &mut DispatchContext) -> Result<Block, Refusa
     whole_team(context)?;
     match copy.one_in(MemoryScope::Local) {
         Some((local, memory)) => registers::lower(call, copy, local, memory, context),
-        None => global_shared::lower(copy, context),
+        None => Ok(global_shared::plan(copy, context)?.0.code(&[], context)),
     }
 }

@@ -7,18 +7,18 @@ use tirx_ir::{BinaryOp, Expr, ExprKind, Region, Var};
 
 const WIDEST_BITS: i64 = 128;
 
-pub(super) struct Width {
+pub(crate) struct Width {
     pub elements: i64,
     pub limit: String,
 }
 
 /// `obstacle` is asked about each width above one element, widest first.
-pub(super) fn widest(copy: Operands, obstacle: impl Fn(i64) -> Result<(), String>) -> Width {
+pub(crate) fn widest(copy: Operands, obstacle: impl Fn(i64) -> Result<(), String>) -> Width {
     if copy.src.tensor.dtype.is_vector() {
         return Width { elements: 1, limit: "each element is a vector already".into() };
     }
     let mut elements = WIDEST_BITS / copy.element_bits().max(8);
-    let mut limit = format!("`vec_auto` moves at most {WIDEST_BITS} bits at once");
+    let mut limit = format!("a thread moves at most {WIDEST_BITS} bits at once");
     while elements > 1 {
         let Err(reason) = obstacle(elements) else { break };
         (elements, limit) = (elements / 2, reason);
@@ -27,7 +27,7 @@ pub(super) fn widest(copy: Operands, obstacle: impl Fn(i64) -> Result<(), String
 }
 
 /// Like TVM, this knows nothing of the variables' ranges or definitions.
-pub(super) fn is_multiple(value: &Expr, width: i64) -> bool {
+pub(crate) fn is_multiple(value: &Expr, width: i64) -> bool {
     width == 1 || Analyzer::default().can_prove_divisible(&as_tvm_sees(value), width)
 }
 
@@ -41,7 +41,7 @@ fn as_tvm_sees(value: &Expr) -> Expr {
     }
 }
 
-pub(super) fn aligned_start(offset: &Expr, region: &Region, width: i64) -> Result<(), String> {
+pub(crate) fn aligned_start(offset: &Expr, region: &Region, width: i64) -> Result<(), String> {
     let verdict = if offset.as_int().is_some() { "is not" } else { "is not known to be" };
     let name = region.tensor.name();
     ensure(is_multiple(offset, width), || {
@@ -49,18 +49,18 @@ pub(super) fn aligned_start(offset: &Expr, region: &Region, width: i64) -> Resul
     })
 }
 
-pub(super) fn aligned_stride(stride: i64, region: &Region, width: i64) -> Result<(), String> {
+pub(crate) fn aligned_stride(stride: i64, region: &Region, width: i64) -> Result<(), String> {
     ensure(stride % width == 0, || {
         format!("`{}` has a stride of {stride}, which is not a multiple of {width}", region.tensor.name())
     })
 }
 
-pub(super) fn ensure(holds: bool, obstacle: impl FnOnce() -> String) -> Result<(), String> {
+pub(crate) fn ensure(holds: bool, obstacle: impl FnOnce() -> String) -> Result<(), String> {
     if holds { Ok(()) } else { Err(obstacle()) }
 }
 
 /// `threads` comes with what limited it.
-pub(super) fn record(copy: Operands, width: &Width, threads: (i64, String), share: i64, context: &mut DispatchContext) {
+pub(crate) fn record(copy: Operands, width: &Width, threads: (i64, String), share: i64, context: &mut DispatchContext) {
     let bits = width.elements * copy.element_bits();
     let value = format!("{bits} bits ({} x {})", width.elements, copy.src.tensor.dtype);
     context.chose("vector width", value, Some(width.limit.clone()));

@@ -1,7 +1,9 @@
 //! The variants of `copy_async`.
 
+mod dsmem;
+mod ldgsts;
 mod tma;
 
 use super::variant::Variant;
 
-pub(super) const VARIANTS: &[Variant] = &[tma::AUTO, tma::EXPLICIT];
+pub(super) const VARIANTS: &[Variant] = &[ldgsts::VARIANT, dsmem::VARIANT, tma::AUTO, tma::EXPLICIT];

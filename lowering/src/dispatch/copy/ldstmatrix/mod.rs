@@ -1,6 +1,6 @@
 //! `ldstmatrix`: warps move 8x8 matrices between shared memory and tensor-core fragments.
-//!
-//! The conditions are here; the code is not, so lowering stops where this variant would win.
+
+mod code;
 
 use super::conditions;
 use super::operands::{Operands, Step, constant_steps, exprs, falling_order, follow, no_common_split, sliced, steps};
@@ -9,6 +9,7 @@ use crate::dispatch::Condition;
 use crate::dispatch::conditions::{scope_among, unswizzled_layout_of, whole_team};
 use crate::dispatch::context::DispatchContext;
 use crate::dispatch::variant::{Refusal, Variant};
+use code::Moves;
 use tirx_ir::{Axis, Block, ExecScope, Layout, MemoryScope, Region, TileCall, TileOp};
 
 pub(super) const VARIANT: Variant = Variant {
@@ -24,6 +25,7 @@ pub(super) const VARIANT: Variant = Variant {
 struct Fragments {
     registers: Layout,
     shared: Layout,
+    axis: Axis,
     warps: i64,
     /// In each thread.
     elements: i64,
@@ -39,6 +41,16 @@ struct Parts {
     pair: i64,
 }
 
+/// How the fragments fit an instruction.
+struct Form {
+    matrices: i64,
+    transposed: bool,
+    registers: Parts,
+    shared: Parts,
+    /// Why an instruction cannot take twice as many matrices.
+    limit: String,
+}
+
 fn lower(call: &TileCall, context: &mut DispatchContext) -> Result<Block, Refusal> {
     let copy = Operands::of(call)?;
     let sides = copy.one_in(MemoryScope::Local).filter(|(_, other)| other.tensor.scope.is_shared());
@@ -49,7 +61,7 @@ fn lower(call: &TileCall, context: &mut DispatchContext) -> Result<Block, Refusa
     whole_team(context)?;
 
     let fragments = Fragments::new(local, shared, context).map_err(Refusal::Declined)?;
-    let (matrices, transposed) = fragments.widest_form(context).map_err(Refusal::Declined)?;
+    let form = fragments.widest_form(context).map_err(Refusal::Declined)?;
     let in_word = (32 / copy.element_bits().max(1)).max(1);
     let words = Condition::new(
         "whole registers",
@@ -58,9 +70,10 @@ fn lower(call: &TileCall, context: &mut DispatchContext) -> Result<Block, Refusa
     );
     context.require(fragments.elements % in_word == 0, words).map_err(Refusal::Declined)?;
 
-    let instruction = if std::ptr::eq(copy.dst, local) { "ldmatrix" } else { "stmatrix" };
-    let suffix = if transposed { ".trans" } else { "" };
-    Err(Refusal::NotModelled(format!("TVM lowers this copy to `{instruction}.x{matrices}{suffix}`")))
+    let moves = Moves { local, shared, loads: std::ptr::eq(copy.dst, local), fragments, form };
+    moves.record(context);
+    moves.warn_of_faults(context);
+    Ok(moves.code(context))
 }
 
 impl Fragments {
@@ -89,34 +102,35 @@ impl Fragments {
         let [threads, elements] = [owners, within].map(|steps| steps.iter().map(|step| step.extent).product::<i64>());
         let found =
             format!("`{}` in {threads} of {}", local.tensor.name(), axis.map_or("no one thread axis", Axis::name));
-        let by_lane = matches!(axis, Some(Axis::LaneId | Axis::TidInWg | Axis::Tx));
+        let by_lane = axis.filter(|axis| matches!(axis, Axis::LaneId | Axis::TidInWg | Axis::Tx) && threads % 32 == 0);
         let spread = Condition::new("spread over lanes", "registers spread over all lanes of whole warps", found);
-        context.require(by_lane && threads % 32 == 0, spread)?;
+        let axis = context.require_some(by_lane, spread.remedy("give the local tensor the layout of a fragment"))?;
 
         let order = falling_order(&steps);
         let shared = follow(&addresses, &registers, &order).map_err(no_common_split)?.canonicalize();
         let registers = registers.permute_dims(&order).map_err(no_common_split)?.canonicalize();
-        Ok(Self { registers, shared, warps: threads / 32, elements })
+        Ok(Self { registers, shared, axis, warps: threads / 32, elements })
     }
 
-    /// The matrices that one instruction moves, and whether it transposes them.
-    fn widest_form(&self, context: &mut DispatchContext) -> Result<(i64, bool), Condition> {
+    fn widest_form(&self, context: &mut DispatchContext) -> Result<Form, Condition> {
         let reordered = self.in_shared_order();
-        let mut obstacle = String::new();
+        let mut obstacle = String::from("an instruction moves at most 4");
         let condition =
             |found: &str| Condition::new("8x8 matrices", "the layout of a tensor-core fragment on both sides", found);
         for matrices in [4, 2, 1] {
+            let limit = obstacle.clone();
             for candidate in reordered.iter().chain([self]) {
                 match candidate.form(matrices) {
-                    Ok(transposed) => {
+                    Ok(form) => {
                         context.met.push(condition(&format!("{matrices} of them to an instruction")));
-                        return Ok((matrices, transposed));
+                        return Ok(Form { limit, ..form });
                     }
                     Err(reason) => obstacle = reason,
                 }
             }
         }
-        Err(condition(&obstacle))
+        Err(condition(&obstacle)
+            .remedy("let lane `4 * row + quad` hold a pair, and pad shared rows to a multiple of 8"))
     }
 
     /// With each thread's pairs in the order of their shared addresses, where they can be put so.
@@ -150,10 +164,9 @@ impl Fragments {
         })
     }
 
-    /// Whether the matrices are transposed, or why they do not fit the instruction.
-    fn form(&self, matrices: i64) -> Result<bool, String> {
+    fn form(&self, matrices: i64) -> Result<Form, String> {
         ensure(self.elements % (2 * matrices) == 0, || {
-            format!("{} elements a thread, which are not whole pairs", self.elements)
+            format!("{} elements a thread, which is not a multiple of {}", self.elements, 2 * matrices)
         })?;
         let (Some(registers), Some(shared)) =
             (self.parts(&self.registers, matrices), self.parts(&self.shared, matrices))
@@ -178,6 +191,6 @@ impl Fragments {
             )
         })?;
         ensure(aligned, || "matrices in shared memory that are not a multiple of 8 elements apart".into())?;
-        Ok(transposed)
+        Ok(Form { matrices, transposed, registers, shared, limit: String::new() })
     }
 }
