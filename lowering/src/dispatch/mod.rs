@@ -12,7 +12,6 @@ mod headline;
 mod hints;
 mod host;
 mod launch;
-mod not_modelled;
 mod pass;
 mod permute_layout;
 mod placement;
@@ -44,7 +43,6 @@ const FAMILIES: &[Family] = &[
     (Origin::Tvm, reduction::VARIANTS),
     (Origin::Tvm, gemm::VARIANTS),
     (Origin::Tvm, permute_layout::VARIANTS),
-    (Origin::Tvm, not_modelled::VARIANTS),
     (Origin::Blackwell, blackwell::VARIANTS),
     (Origin::Blackwell, reduction::BLACKWELL_VARIANTS),
 ];
