@@ -2,6 +2,7 @@
 
 use crate::stages::{assert_stages_are_well_formed, lowered};
 use insta::assert_snapshot;
+use tirx_ir::{Array, Number, ScalarType};
 use tirx_lowering::dispatch::{CallbackKind, Outcome, PASS_NAME};
 use tirx_lowering::{Arch, Trace};
 
@@ -108,6 +109,7 @@ fn what_tvm_lets_through_is_warned_of() {
     box 64, element type float16, swizzle none, instructions 1
     TMA needs `s` to start at a multiple of 128 bytes, and it may not; TVM 0.27 does not check this
     ");
+    assert!(check("(32,)", "(64,)", "s[bx * 32 : bx * 32 + 32], A, mbar=m", "auto").contains("at byte `bx * 64`"));
     let tiled = "(8, 32), layout=TileLayout(S[(8, 2, 16) : (16, 128, 1)])";
     assert_snapshot!(check(tiled, "(8, 8)", "s, A[:, 24:32], mbar=m", "auto"), @r"
     box 8 × 8, element type float16, swizzle none, instructions 1
@@ -164,4 +166,38 @@ fn a_blackwell_mode_is_declined_on_hopper_and_not_modelled_on_blackwell() {
     };
     assert!(matches!(outcome(Arch::SM_90A), Outcome::Declined(condition) if condition.name == "architecture"));
     assert!(matches!(outcome(Arch::SM_100A), Outcome::NotModelled(_)));
+}
+
+#[test]
+fn a_tile_loaded_and_stored_arrives_whatever_its_layout() {
+    for (rows, columns, shared) in [(16, 128, swizzled(3, "(16, 128)")), (264, 64, "(264, 64)".into())] {
+        let (region, bytes) = (format!("8:{}, 64:{}", 8 + rows, 64 + columns), rows * columns * 2);
+        let lines = [
+            "T.ptx.mbarrier.init.shared.b64(m, T.uint32(1))",
+            &format!("T.ptx.mbarrier.arrive.expect_tx.shared.b64(m, T.uint32({bytes}))"),
+            &format!("Tx.copy_async(s, A[{region}], mbar=m, dispatch='tma_auto')"),
+            "T.cuda.mbarrier_wait(m, 0)",
+            "s[9, 1] = T.float16(-1)",
+            "T.ptx.fence.proxy.async_.shared__cta()",
+            "if bx == 0:",
+            &format!("    Tx.copy_async(B[{region}], s, dispatch='tma_auto')"),
+            "    T.ptx.cp.async_.bulk.commit_group()",
+            "    T.ptx.cp.async_.bulk.wait_group(0)",
+        ];
+        let trace = trace("(272, 192)", &shared, &lines, Arch::SM_90A);
+        let array = |value: &dyn Fn(usize, usize) -> i128| {
+            Array::from_fn(ScalarType::F16, vec![272 * 192], |at| Number::Float(value(at / 192, at % 192) as f64))
+        };
+        let source = |row: usize, column: usize| ((row * 192 + column) % 2039) as i128;
+        let expected = array(&|row, column| match (row, column) {
+            (17, 65) => -1,
+            _ if (8..8 + rows).contains(&row) && (64..64 + columns).contains(&column) => source(row, column),
+            _ => 0,
+        });
+        let mut arguments = tirx_sim::Arguments::default();
+        arguments.tensors.extend([("A".into(), array(&source)), ("B".into(), array(&|_, _| 0))]);
+        let last = trace.stages[trace.last_ir_stage()].module.as_ref().unwrap();
+        tirx_sim::run(last, &mut arguments, &tirx_sim::Options::default()).unwrap();
+        assert!(arguments.tensors["B"] == expected, "{shared}");
+    }
 }

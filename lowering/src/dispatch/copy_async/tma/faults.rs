@@ -47,7 +47,7 @@ fn misaligned_tensor(operands: &Operands, plan: &Plan) -> Option<Diagnostic> {
 fn misaligned_box(analyzer: &Analyzer, plan: &Plan) -> Option<Diagnostic> {
     let second = (!plan.issues().is_int(1)).then(|| &plan.shared_start + plan.box_bytes());
     let mut starts = [plan.shared_start.clone()].into_iter().chain(second);
-    let start = starts.find(|start| Proof::multiple_given(analyzer, start, BOX_ALIGNMENT) == Proof::Fails)?;
+    let start = starts.find(|start| !Proof::multiple_given(analyzer, start, BOX_ALIGNMENT).holds())?;
     let message = format!("a box starts at byte `{start}` of shared memory, and TMA needs a multiple of 128");
     Some(fault(message, "allocate with `align=128`, and copy parts that are multiples of 128 bytes"))
 }
