@@ -2,6 +2,10 @@
 //!
 //! This crate knows nothing of egui or of terminals, and decides nothing: it only arranges what a trace records.
 
+mod arrivals;
+mod context;
+mod decision_table;
+mod descriptors;
 mod dispatch;
 mod frame;
 mod problems;
@@ -11,11 +15,15 @@ mod tensors;
 mod text;
 mod threads;
 
+pub use arrivals::{Arrival, Arrivals};
+pub use context::{CallbackRow, ContextView, FieldValues};
+pub use decision_table::{CandidateRow, DecisionTable, Fate, hint_sentence};
+pub use descriptors::Descriptor;
 pub use dispatch::{DispatchView, Status, VariantGroup};
 pub use frame::{FrameField, FunctionFrame};
 pub use problems::{Excerpt, Problem};
 pub use scope_tree::{Definition, ScopeEdge, ScopeTree};
 pub use selection::Selection;
 pub use tensors::{Allocator, Role, TensorRow, Tensors};
-pub use text::{bytes, count};
+pub use text::{bytes, count, line_of};
 pub use threads::{AxisRow, Membership, NoThreads, Threads};

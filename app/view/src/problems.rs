@@ -36,10 +36,14 @@ impl Problem {
         }
     }
 
-    /// The errors that stopped lowering, then the warnings.
+    /// The errors that stopped lowering, then the warnings, those about the threads that arrive last.
     pub fn all(trace: &Trace) -> Vec<Self> {
         let errors = trace.failure.iter().flat_map(|failure| &failure.errors);
-        errors.chain(&trace.warnings).map(|diagnostic| Self::new(diagnostic, &trace.source)).collect()
+        errors
+            .chain(&trace.warnings)
+            .chain(trace.thread_warnings())
+            .map(|diagnostic| Self::new(diagnostic, &trace.source))
+            .collect()
     }
 }
 

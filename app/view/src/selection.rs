@@ -38,6 +38,15 @@ impl Selection {
         Some(Self { stage, line, subjects, linked })
     }
 
+    /// From `stage` on, links only some statements of that stage and what they become.
+    pub fn narrow(&mut self, trace: &Trace, stage: usize, statements: &[StmtId]) {
+        let mut related: BTreeSet<_> = statements.iter().copied().collect();
+        for later in stage..self.linked.len() {
+            related = trace.follow(&related, later.saturating_sub(1).max(stage), later);
+            self.linked[later] = lines_of(trace, later, &related);
+        }
+    }
+
     /// The source line of the first tile op, or else of the first store, or else of the kernel's last statement.
     pub fn opening_line(trace: &Trace) -> Option<usize> {
         let statements = || trace.stages[0].statements();

@@ -1,16 +1,20 @@
 //! The tensors of a stage, and who allocated each.
 
+use crate::Descriptor;
 use crate::text::{bytes, join, line_of};
 use std::collections::BTreeSet;
 use std::fmt;
-use tirx_ir::{Expr, MemoryScope, Stmt, StmtKind, Tensor, TensorType, arith};
+use tirx_ir::{Expr, MemoryScope, Module, Stmt, StmtKind, Tensor, TensorType, arith};
 use tirx_lowering::{Trace, dispatch};
+
+const POOL_BYTES: &str = "tirx.dyn_smem_bytes";
 
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Tensors {
     /// Allocations, then parameters, then views; each kind in the order of the program.
     pub rows: Vec<TensorRow>,
+    pub descriptors: Vec<Descriptor>,
 }
 
 #[derive(Clone, Debug)]
@@ -86,16 +90,22 @@ impl Tensors {
         let lines = (1..).zip(&trace.stages[stage].listing().lines);
         let lines: std::collections::HashMap<_, _> =
             lines.flat_map(|(number, line)| line.statements.iter().map(move |&id| (id, number))).collect();
+        let mut descriptors = Vec::new();
         for stmt in module.statements() {
+            let line = || if stage == 0 { line_of(trace, stmt) } else { lines.get(&stmt.id()).copied() };
             for tensor in stmt.kind().defined_tensors() {
-                let line = if stage == 0 { line_of(trace, stmt) } else { lines.get(&stmt.id()).copied() };
-                rows.push(TensorRow::new(tensor, role(stmt, tensor), allocator(trace, stage, stmt), line));
+                let mut row = TensorRow::new(tensor, role(stmt, tensor), allocator(trace, stage, stmt), line());
+                if row.role == Role::Allocation && tensor.scope == MemoryScope::SharedDyn && row.bytes.is_none() {
+                    row.size_pool(pool_bytes(module, stmt));
+                }
+                rows.push(row);
             }
+            descriptors.extend(Descriptor::encoded_by(trace, stage, stmt, line()));
         }
         rows.sort_by_key(|row| {
             if let Role::View { .. } = row.role { Role::View { of: String::new() } } else { row.role.clone() }
         });
-        Self { rows }
+        Self { rows, descriptors }
     }
 
     /// The sizes of a memory's allocations added up, with no padding between them. None where one is symbolic.
@@ -130,6 +140,25 @@ impl TensorRow {
         let (size, text) = if is_pool { (None, "sized at launch".into()) } else { (size, text) };
         Self { tensor: tensor.clone(), role, ty: type_text(tensor), layout, bytes: size, size: text, allocator, line }
     }
+
+    fn size_pool(&mut self, given: Option<&Expr>) {
+        let Some(given) = given else { return };
+        self.bytes = given.as_int();
+        self.size = self.bytes.map_or_else(|| format!("{given} B"), bytes);
+    }
+}
+
+/// An attribute after the pool's allocation gives its size, until that moves to the launch of the kernel.
+fn pool_bytes<'a>(module: &'a Module, pool: &Stmt) -> Option<&'a Expr> {
+    let from_pool = |body| tirx_ir::visit::statements(body).skip_while(|stmt| stmt.id() != pool.id());
+    let function = module.functions().iter().find(|function| from_pool(&function.body).next().is_some())?;
+    from_pool(&function.body)
+        .chain(module.statements().filter(|stmt| matches!(stmt.kind(), StmtKind::KernelCall(_))))
+        .find_map(|stmt| match stmt.kind() {
+            StmtKind::Attr { key, value, .. } if key == POOL_BYTES => Some(value),
+            StmtKind::KernelCall(call) if call.kernel == function.name => call.dynamic_shared_bytes.as_ref(),
+            _ => None,
+        })
 }
 
 pub(crate) fn type_text(ty: &TensorType) -> String {
@@ -139,11 +168,7 @@ pub(crate) fn type_text(ty: &TensorType) -> String {
 
 fn role(definition: &Stmt, tensor: &Tensor) -> Role {
     match definition.kind() {
-        StmtKind::Decl { data, .. } => {
-            let mut base = None;
-            data.walk(&mut |node| base = base.take().or_else(|| node.tensor().map(|tensor| tensor.name().to_owned())));
-            Role::View { of: base.unwrap_or_else(|| data.to_string()) }
-        }
+        StmtKind::Decl { data, .. } => Role::View { of: base_name(data) },
         _ if tensor.is_scalar_variable() => Role::Scalar,
         _ => Role::Allocation,
     }
@@ -155,10 +180,19 @@ fn allocator(trace: &Trace, stage: usize, definition: &Stmt) -> Allocator {
         return Allocator::Author { line: line_of(trace, definition) };
     }
     let name = &trace.stages[defining].name;
-    let by_variant = || {
-        let origins = trace.follow(&BTreeSet::from([definition.id()]), stage, 0);
-        let decision = origins.into_iter().find_map(|origin| trace.decision(origin))?;
-        Some(Allocator::Variant { name: decision.winner()?.variant.clone(), line: line_of(trace, &decision.stmt) })
-    };
-    (name == dispatch::PASS_NAME).then(by_variant).flatten().unwrap_or_else(|| Allocator::Pass { name: name.clone() })
+    let by_variant = (name == dispatch::PASS_NAME).then(|| variant_behind(trace, stage, definition)).flatten();
+    by_variant.unwrap_or_else(|| Allocator::Pass { name: name.clone() })
+}
+
+pub(crate) fn variant_behind(trace: &Trace, stage: usize, stmt: &Stmt) -> Option<Allocator> {
+    let origins = trace.follow(&BTreeSet::from([stmt.id()]), stage, 0);
+    let decision = origins.into_iter().find_map(|origin| trace.decision(origin))?;
+    Some(Allocator::Variant { name: decision.winner()?.variant.clone(), line: line_of(trace, &decision.stmt) })
+}
+
+/// The tensor that a pointer points into, or else the pointer as it is printed.
+pub(crate) fn base_name(pointer: &Expr) -> String {
+    let mut base = None;
+    pointer.walk(&mut |node| base = base.take().or_else(|| node.tensor().map(|tensor| tensor.name().to_owned())));
+    base.unwrap_or_else(|| pointer.to_string())
 }

@@ -23,7 +23,7 @@ pub(crate) fn join<T: ToString>(items: impl IntoIterator<Item = T>, separator: &
 }
 
 /// The source line on which a statement is written.
-pub(crate) fn line_of(trace: &Trace, stmt: &Stmt) -> Option<usize> {
+pub fn line_of(trace: &Trace, stmt: &Stmt) -> Option<usize> {
     stmt.span().map(|span| trace.source.line_of(span.written.start))
 }
 
