@@ -2,10 +2,12 @@
 //! might take it. Like TVM's, these do not look at the target.
 
 use super::Condition;
-use super::conditions::scope_among;
+use super::conditions::{layout_of, scope_among};
 use super::context::DispatchContext;
+use super::copy::conditions::matching_regions;
+use super::copy::operands::Operands;
 use super::variant::{Refusal, Variant};
-use tirx_ir::{Block, ExecScope, MemoryScope, TileCall, TileOp};
+use tirx_ir::{Block, DType, ExecScope, MemoryScope, TileCall, TileOp};
 
 pub(super) const VARIANTS: &[Variant] = &[
     Variant {
@@ -18,6 +20,7 @@ pub(super) const VARIANTS: &[Variant] = &[
             route(call, context, "from shared to tensor memory", |from, to| {
                 from.is_shared() && to == MemoryScope::Tmem
             })?;
+            same_element_size(Operands::of(call)?, context)?;
             at_scope(context, &[ExecScope::Thread])
         },
     },
@@ -31,6 +34,7 @@ pub(super) const VARIANTS: &[Variant] = &[
             use MemoryScope::{Local, Tmem};
             let is_taken = |from, to| matches!((from, to), (Local, Tmem) | (Tmem, Local));
             route(call, context, "between tensor memory and registers", is_taken)?;
+            matching_regions(Operands::of(call)?, context)?;
             at_scope(context, &[ExecScope::Warpgroup])
         },
     },
@@ -45,6 +49,7 @@ pub(super) const VARIANTS: &[Variant] = &[
             let found = memory.map_or("no tensor".into(), |memory| format!("one in {memory}"));
             let condition = Condition::new("memory", "an accumulator in tensor memory", found);
             context.require(memory == Some(MemoryScope::Tmem), condition.remedy("before Blackwell, use `gemm`"))?;
+            factors_and_sums(call, context).map_err(Refusal::Declined)?;
             at_scope(context, &[ExecScope::Thread, ExecScope::Warp])
         },
     },
@@ -60,6 +65,27 @@ fn route(
     let found = route.map_or("a value in place of a region".into(), |(from, to)| format!("one from {from} to {to}"));
     let condition = Condition::new("memory", format!("a copy {needed}"), found);
     context.require(route.is_some_and(|(from, to)| is_taken(from, to)), condition)
+}
+
+fn same_element_size(copy: Operands, context: &mut DispatchContext) -> Result<(), Condition> {
+    for region in copy.both() {
+        layout_of(context, region)?;
+    }
+    let [dst, src] = copy.both().map(|region| region.tensor.dtype);
+    let sizes = Condition::new("same size", "elements of one size", format!("{src} copied to {dst}"));
+    context.require(src.scalar.bits() == dst.scalar.bits(), sizes.remedy("convert with `Tx.cast`"))
+}
+
+fn factors_and_sums(call: &TileCall, context: &mut DispatchContext) -> Result<(), Condition> {
+    let [Some(c), Some(a), Some(b)] = ["C", "A", "B"].map(|name| call.region(name).map(|region| &region.tensor)) else {
+        return Err(Condition::new("operands", "three regions of tensors", "a value in place of one"));
+    };
+    let found = format!("A in {} and B in {}", a.scope, b.scope);
+    let memories = Condition::new("factors", "A in shared or tensor memory, and B in shared", found);
+    let in_place = (a.scope == MemoryScope::Tmem || a.scope.is_shared()) && b.scope.is_shared();
+    context.require(in_place, memories.remedy("copy them to shared memory first"))?;
+    let sums = Condition::new("accumulator type", "C in float32", c.dtype);
+    context.require(c.dtype == DType::F32, sums.remedy("accumulate in float32"))
 }
 
 fn at_scope(context: &mut DispatchContext, scopes: &[ExecScope]) -> Result<Block, Refusal> {

@@ -8,8 +8,9 @@ use crate::dispatch::copy::transfer::pointer;
 use crate::dispatch::copy::width::{self, Width};
 use crate::dispatch::copy::{conditions, faults, global_shared};
 use crate::dispatch::variant::{Refusal, Variant};
+use tirx_ir::arith::{Analyzer, simplify};
 use tirx_ir::intrinsics::ptx::emit;
-use tirx_ir::{AttrValue, Block, Diagnostic, ExecScope, Expr, LoopKind, MemoryScope, Stmt, TileCall, TileOp};
+use tirx_ir::{AttrValue, Block, DType, Diagnostic, ExecScope, Expr, LoopKind, MemoryScope, Region, Stmt, TileCall, TileOp};
 
 pub(super) const VARIANT: Variant = Variant {
     name: "ldgsts",
@@ -74,9 +75,19 @@ fn direct(call: &TileCall, copy: Operands, context: &mut DispatchContext) -> Che
     width::record(copy, &width, (1, "the scope of the op".into()), count, context);
     let [dst, src] = copy.both().map(|region| {
         faults::check_one_vector(region, count, count, context);
+        check_moving_start(region, count, context);
         Expr::address_of(&region.tensor, first_of(region))
     });
     Ok(vec![keywords.instruction(dst, src, bytes)])
+}
+
+fn check_moving_start(region: &Region, count: i64, context: &mut DispatchContext) {
+    let start = simplify(&region.tensor.offset_of(&first_of(region)));
+    let lets = context.var_range_map.iter().rev().filter(|(_, range)| range.extent.is_int(1));
+    let expanded = lets.fold(start.clone(), |start, (var, range)| start.substitute(var, &range.min));
+    if start.as_int().is_none() && !Analyzer::default().can_prove_divisible(&expanded, count) {
+        faults::check_alignment(&format!("the offset into `{}`", region.tensor.name()), &start, count, context);
+    }
 }
 
 /// This variant is tried before TMA, and takes a copy that was meant for it.
@@ -103,7 +114,7 @@ impl Keywords {
         }
         if let Some(predicate) = given("predicate").filter(|value| **value != AttrValue::None) {
             let truth = match predicate {
-                AttrValue::Expr(value) if !value.dtype().is_vector() && value.dtype() != tirx_ir::DType::HANDLE => {
+                AttrValue::Expr(value) if !value.dtype().is_vector() && value.dtype() != DType::HANDLE => {
                     Some(value.truth())
                 }
                 other => other.as_bool().map(Expr::bool),
