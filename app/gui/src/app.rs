@@ -6,8 +6,9 @@ use crate::layout::{Inspector, Layout};
 use crate::runner::Runner;
 use crate::task::Task;
 use crate::theme::{self, Palette};
-use crate::views::{gallery, pipeline, status, toolbar};
+use crate::views::{gallery, pipeline, status, toolbar, what_if};
 use crate::watch::FileWatch;
+use crate::what_if::WhatIf;
 use crate::{Start, Theme};
 use egui::{CentralPanel, Context, Frame, Key, Margin, Modifiers, Panel, Ui, ViewportCommand};
 use std::path::PathBuf;
@@ -26,6 +27,8 @@ pub struct App {
     pub document: Option<Document>,
     pub layout: Layout,
     pub runner: Runner,
+    /// While there is one, it takes the place of the panes.
+    what_if: Option<WhatIf>,
     /// The options of the command line. Their architecture holds for files that are opened later.
     defaults: Options,
     lowering: Option<Task<Result<Document, String>>>,
@@ -49,6 +52,7 @@ impl App {
             document: None,
             layout: Layout::default(),
             runner: Runner::default(),
+            what_if: None,
             defaults: Options { arch: start.options.arch, ..Options::default() },
             lowering: None,
             opening: false,
@@ -67,18 +71,24 @@ impl App {
         app
     }
 
-    /// Blocks until the kernel is lowered, and fails where the window would show a notice.
+    /// Blocks until the kernel is lowered and its selection explained, and fails where the window would show a notice.
     pub fn finish_opening(&mut self) -> Result<(), String> {
         let Some(task) = self.lowering.take() else { return Ok(()) };
         let mut document = task.wait()??;
         document.unmet.take().map_or(Ok(()), Err)?;
+        while !document.update_answers(&self.context) {
+            std::thread::sleep(Duration::from_millis(2));
+        }
         self.adopt(document);
         Ok(())
     }
 
     #[cfg(test)]
-    pub fn is_busy(&self) -> bool {
-        self.lowering.is_some() || self.runner.progress().is_some()
+    pub fn is_busy(&mut self) -> bool {
+        self.lowering.is_some()
+            || self.runner.progress().is_some()
+            || self.what_if.as_ref().is_some_and(WhatIf::is_busy)
+            || self.document.as_mut().is_some_and(|document| !document.update_answers(&self.context))
     }
 
     pub fn show(&mut self, ui: &mut Ui) {
@@ -90,7 +100,7 @@ impl App {
             let state = toolbar::State {
                 document: self.document.as_ref(),
                 in_gallery: document.is_none(),
-                stage: self.layout.current_stage(),
+                stage: self.what_if.as_ref().map_or(self.layout.current_stage(), |what_if| what_if.stage),
                 runner: &self.runner,
                 lowering: self.lowering.as_ref().map(Task::elapsed),
             };
@@ -100,17 +110,22 @@ impl App {
             let frame = bar(5).fill(palette.tint(palette.error));
             Panel::top("notice").frame(frame).show(ui, |ui| status::notice(ui, notice, &mut commands));
         }
-        if let Some(document) = document {
+        if let Some((document, what_if)) = document.zip(self.what_if.as_ref()) {
+            Panel::top("what if").frame(bar(5)).show(ui, |ui| what_if::bar(ui, document, what_if, &mut commands));
+        } else if let Some(document) = document {
             let stage = self.layout.current_stage().min(document.last_stage());
             Panel::top("pipeline").frame(bar(5)).show(ui, |ui| pipeline::show(ui, document, stage, &mut commands));
             Panel::bottom("status")
                 .frame(bar(2))
                 .show(ui, |ui| status::show(ui, document, stage, &self.runner, &mut commands));
         }
-        CentralPanel::default().frame(Frame::new().fill(palette.surface)).show(ui, |ui| match document {
-            Some(document) => self.layout.show(ui, document, &mut self.runner, &mut commands),
-            None if self.lowering.is_some() => {}
-            None => gallery::show(ui, &mut commands),
+        CentralPanel::default().frame(Frame::new().fill(palette.surface)).show(ui, |ui| {
+            match (document, &mut self.what_if) {
+                (Some(_), Some(what_if)) => what_if::show(ui, what_if),
+                (Some(document), None) => self.layout.show(ui, document, &mut self.runner, &mut commands),
+                (None, _) if self.lowering.is_some() => {}
+                (None, _) => gallery::show(ui, &mut commands),
+            }
         });
         status::drop_hint(ui);
         if !commands.is_empty() {
@@ -133,6 +148,12 @@ impl App {
         {
             self.load(Request { text: None, ..document.request() }, false);
         }
+        if let Some(document) = &mut self.document {
+            document.update_answers(&self.context);
+        }
+        if let Some(what_if) = &mut self.what_if {
+            what_if.update(&self.context, &self.runner);
+        }
         let mut commands = Commands::new();
         commands.extend(Task::poll(&mut self.dialog).and_then(Result::ok).flatten());
         let dropped = self.context.input(|input| input.raw.dropped_files.first().map(|file| file.path().to_owned()));
@@ -146,6 +167,9 @@ impl App {
                 (Modifiers::NONE, Key::ArrowUp, Command::MoveSelection(Direction::Back)),
                 (Modifiers::NONE, Key::ArrowDown, Command::MoveSelection(Direction::Forward)),
             ]);
+        }
+        if self.what_if.is_some() && !egui::Popup::is_any_open(&self.context) {
+            keys.push((Modifiers::NONE, Key::Escape, Command::CloseWhatIf));
         }
         keys.retain(|&(modifiers, key, _)| self.context.input_mut(|input| input.consume_key(modifiers, key)));
         commands.extend(keys.into_iter().map(|(_, _, command)| command));
@@ -179,6 +203,15 @@ impl App {
         let parameters = document.trace.source_module().map(|module| &module.entry().buffer_map);
         let takes = |name: &str| parameters.is_none_or(|all| all.iter().any(|(_, tensor)| tensor.name() == name));
         self.runner.arrays.retain(|(name, _), _| takes(name));
+        let still_holds = |what_if: &WhatIf| {
+            let mut lines =
+                document.trace.dispatches.iter().map(|each| tirx_view::line_of(&document.trace, &each.stmt));
+            !self.opening
+                && !document.fails_to_parse()
+                && (what_if.question.line.is_none() || lines.any(|line| line == what_if.question.line))
+        };
+        let former = self.what_if.take().filter(still_holds);
+        self.what_if = former.map(|former| WhatIf::new(&self.context, &document, former.question, former.stage));
         self.values = toolbar::Values::of(&document.trace);
         self.document = Some(document);
     }
@@ -218,7 +251,28 @@ impl App {
             }
             Command::UseArray(tensor, purpose, path) => drop(self.runner.arrays.insert((tensor, purpose), path)),
             _ if self.in_gallery => {}
-            command => self.apply_to_document(command),
+            command => self.apply_to_what_if(command),
+        }
+    }
+
+    /// An open comparison takes the commands that concern stages and runs.
+    fn apply_to_what_if(&mut self, command: Command) {
+        let (Some(document), Some(what_if)) = (&self.document, &mut self.what_if) else {
+            return self.apply_to_document(command);
+        };
+        let last = what_if::stage_names(&document.trace).count() - 1;
+        match command {
+            Command::WhatIf(question) => what_if.ask(&self.context, document, question),
+            Command::ShowStage(stage) => what_if.show_stage(stage),
+            Command::Step(Direction::Back) => what_if.show_stage(what_if.stage.saturating_sub(1)),
+            Command::Step(Direction::Forward) => what_if.show_stage((what_if.stage + 1).min(last)),
+            Command::Run => what_if.run_again(),
+            Command::MoveSelection(_) => {}
+            Command::Lower(_) => self.apply_to_document(command),
+            _ => {
+                self.what_if = None;
+                self.apply_to_document(command);
+            }
         }
     }
 
@@ -239,6 +293,14 @@ impl App {
                 document.select_statement(id);
                 self.layout.reveal(None);
             }
+            Command::SelectCallback(index) => {
+                if let Some(stage) = document.toggle_callback(index) {
+                    self.layout.show_stage_somewhere(stage);
+                    self.layout.reveal(None);
+                }
+            }
+            Command::ToggleTall(tabs) => self.layout.toggle_tall(tabs),
+            Command::WhatIf(question) => self.what_if = Some(WhatIf::new(&self.context, document, question, stage)),
             Command::MoveSelection(direction) => {
                 document.move_selection(direction);
                 self.layout.reveal(None);

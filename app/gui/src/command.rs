@@ -2,6 +2,7 @@
 
 use crate::layout::{Inspector, PaneId};
 use crate::runner::ArrayUse;
+use crate::what_if::Question;
 use std::path::PathBuf;
 use tirx_ir::StmtId;
 use tirx_lowering::Options;
@@ -26,6 +27,8 @@ pub enum Command {
     },
     /// A statement of the source.
     SelectStatement(StmtId),
+    /// Of the selected op, by its index.
+    SelectCallback(usize),
     /// To the next or previous line that holds a statement.
     MoveSelection(Direction),
 
@@ -36,6 +39,11 @@ pub enum Command {
     AddPane,
     ClosePane(PaneId),
     Inspect(Inspector),
+    /// Moves a group of tabs to a column of the window's full height, or back.
+    ToggleTall(PaneId),
+
+    WhatIf(Question),
+    CloseWhatIf,
 
     Run,
     ChooseArray(String, ArrayUse),

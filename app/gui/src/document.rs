@@ -1,13 +1,15 @@
 //! One lowered kernel, with everything that the views show of it. It is made off the UI thread.
 
+use crate::answers::Answers;
 use crate::command::Direction;
 use std::collections::BTreeMap;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use tirx_ir::{Severity, Source, Stmt, StmtId, StmtKind};
+use tirx_lowering::dispatch::Decision;
 use tirx_lowering::{Failure, Options, Trace, dispatch, lower};
-use tirx_view::{DispatchView, NoThreads, Problem, ScopeTree, Selection, Tensors, Threads};
+use tirx_view::{NoThreads, Problem, ScopeTree, Selection, Tensors, Threads};
 
 const LARGEST_FILE: u64 = 16 << 20;
 
@@ -36,13 +38,15 @@ pub struct Document {
     /// For each stage.
     pub tensors: Vec<Tensors>,
     pub scope_trees: Vec<ScopeTree>,
-    pub dispatches: Vec<DispatchView>,
+    pub answers: Answers,
     pub problems: Vec<Problem>,
     /// By source line.
     pub marks: BTreeMap<usize, Mark>,
     pub selection: Option<Selection>,
     /// Which of the selection's subjects the inspectors show.
     pub subject: usize,
+    /// Which callback of the selected op is lit up.
+    pub callback: Option<usize>,
     pub threads: Option<Result<Threads, NoThreads>>,
     /// The stage to show first.
     pub opening_stage: usize,
@@ -84,11 +88,12 @@ impl Document {
             lines: trace.stages.iter().map(|stage| stage.listing().lines.iter().map(shown).collect()).collect(),
             tensors: (0..trace.stages.len()).map(|stage| Tensors::of_stage(&trace, stage)).collect(),
             scope_trees: ScopeTree::all(&trace),
-            dispatches: DispatchView::all(&trace),
+            answers: Answers::default(),
             marks: marks(&trace, &problems),
             problems,
             selection: None,
             subject: 0,
+            callback: None,
             threads: None,
             opening_stage: 0,
             unmet: None,
@@ -111,7 +116,10 @@ impl Document {
         }
         let error = self.problems.iter().find(|problem| problem.severity == Severity::Error);
         let error = error.and_then(|problem| Some(problem.at.as_ref()?.place.line));
-        let candidates = [line, error, Selection::opening_line(&trace)];
+        let ops: Vec<_> = trace.dispatches.iter().filter_map(|op| tirx_view::line_of(&trace, &op.stmt)).collect();
+        let warned_op =
+            self.problems.iter().filter_map(|each| Some(each.at.as_ref()?.place.line)).find(|at| ops.contains(at));
+        let candidates = [line, error, warned_op, Selection::opening_line(&trace)];
         if let Some(line) = candidates.into_iter().flatten().find(|line| (1..=lines).contains(line)) {
             self.select(0, line);
         }
@@ -162,6 +170,30 @@ impl Document {
         self.selection.as_ref()?.subjects.get(self.subject)
     }
 
+    pub fn decision(&self) -> Option<&Decision> {
+        self.trace.decision(self.subject()?.id())
+    }
+
+    /// Works towards the answers about the selected statement. True once they are all there.
+    pub fn update_answers(&mut self, context: &egui::Context) -> bool {
+        self.subject().map(Stmt::id).is_none_or(|stmt| self.answers.update(context, &self.trace, stmt))
+    }
+
+    /// Lights up only what one callback of the selected op made; for the one that is lit, the whole op again.
+    /// Gives the stage in which its statements first stand.
+    pub fn toggle_callback(&mut self, index: usize) -> Option<usize> {
+        let (decision, stage) = (self.decision()?, self.trace.find_stage(dispatch::PASS_NAME)?);
+        let (op, placed) = (decision.stmt.id(), decision.callback_uses.get(index)?.placed.clone());
+        let was_lit = self.callback == Some(index);
+        self.selection = None;
+        self.select_statement(op);
+        if !was_lit {
+            self.selection.as_mut()?.narrow(&self.trace, stage, &placed);
+            self.callback = Some(index);
+        }
+        Some(stage)
+    }
+
     pub fn select(&mut self, stage: usize, line: usize) {
         self.selection = Selection::of_line(&self.trace, stage, line);
         self.choose_subject(0);
@@ -169,7 +201,7 @@ impl Document {
 
     pub fn select_statement(&mut self, id: StmtId) {
         let position = |this: &Self| this.selection.as_ref()?.subjects.iter().position(|stmt| stmt.id() == id);
-        if position(self).is_none()
+        if (position(self).is_none() || self.callback.is_some())
             && let Some(span) = self.trace.stages[0].statement(id).and_then(Stmt::span)
         {
             self.select(0, self.trace.source.line_of(span.written.start));
@@ -191,7 +223,7 @@ impl Document {
     }
 
     fn choose_subject(&mut self, index: usize) {
-        self.subject = index;
+        (self.subject, self.callback) = (index, None);
         self.threads = self.subject().map(|stmt| Threads::at(&self.trace, stmt.id()));
     }
 }

@@ -1,11 +1,12 @@
 //! The arrangement of stage panes and inspectors.
 
 use crate::code::StagePane;
-use crate::command::Commands;
+use crate::command::{Command, Commands};
 use crate::document::Document;
 use crate::runner::Runner;
 use crate::theme::{self, Palette};
 use crate::views;
+use crate::widgets::Icon;
 use egui::{Color32, Frame, Margin, RichText, ScrollArea, Stroke, Ui, Visuals, WidgetText};
 use egui_tiles::{
     Container, Linear, LinearDir, SimplificationOptions, TabState, Tile, TileId, Tiles, Tree, UiResponse,
@@ -20,7 +21,9 @@ pub const HEADER: f32 = 26.0;
 pub enum Inspector {
     Scopes,
     Threads,
+    Chain,
     Dispatch,
+    Context,
     Function,
     Run,
     Tensors,
@@ -38,6 +41,15 @@ pub struct Layout {
     current: PaneId,
     /// The row of stage panes and that of inspectors, until the first frame has shared the height between them.
     unsized_rows: Option<[TileId; 2]>,
+    /// The group of tabs that has a column to itself.
+    tall: Option<Moved>,
+}
+
+struct Moved {
+    tabs: TileId,
+    from: TileId,
+    index: usize,
+    share: Option<f32>,
 }
 
 impl Default for Layout {
@@ -48,8 +60,12 @@ impl Default for Layout {
         let mut code = Linear::new(LinearDir::Horizontal, panes.into());
         code.shares.set_share(panes[0], 0.86);
         let mut inspectors = Linear::new(LinearDir::Horizontal, Vec::new());
-        let groups: [(&[_], _); 4] =
-            [(&[Scopes], 0.84), (&[Threads], 1.1), (&[Dispatch, Function, Run], 1.1), (&[Tensors, Problems], 0.96)];
+        let groups: [(&[_], _); 4] = [
+            (&[Scopes], 0.8),
+            (&[Threads, Chain], 1.08),
+            (&[Dispatch, Context, Function, Run], 1.22),
+            (&[Tensors, Problems], 0.9),
+        ];
         for (group, share) in groups {
             let tabs = group.iter().map(|&inspector| tiles.insert_pane(Pane::Inspector(inspector))).collect();
             let tabs = tiles.insert_tab_tile(tabs);
@@ -57,8 +73,14 @@ impl Default for Layout {
             inspectors.shares.set_share(tabs, share);
         }
         let rows = [code, inspectors].map(|row| tiles.insert_container(row));
-        let root = tiles.insert_vertical_tile(rows.into());
-        Self { tree: Tree::new(egui::Id::unique("panes"), root, tiles), current: panes[1], unsized_rows: Some(rows) }
+        let main = tiles.insert_vertical_tile(rows.into());
+        let root = tiles.insert_horizontal_tile(vec![main]);
+        Self {
+            tree: Tree::new(egui::Id::unique("panes"), root, tiles),
+            current: panes[1],
+            unsized_rows: Some(rows),
+            tall: None,
+        }
     }
 }
 
@@ -66,7 +88,7 @@ impl Layout {
     pub fn show(&mut self, ui: &mut Ui, document: &Document, runner: &mut Runner, commands: &mut Commands) {
         if let Some([code, inspectors]) = self.unsized_rows.take()
             && let Some(Tile::Container(Container::Linear(root))) =
-                self.tree.root.and_then(|root| self.tree.tiles.get_mut(root))
+                self.tree.tiles.parent_of(code).and_then(|rows| self.tree.tiles.get_mut(rows))
         {
             let height = ui.available_height().max(1.0);
             let below = (height * 0.36).max(292.0).min(height * 0.5);
@@ -75,7 +97,8 @@ impl Layout {
         }
         let (stage, closable) = (document.made(self.current_stage()), self.stages().len() > 1);
         let palette = Palette::of(ui);
-        self.tree.ui(&mut Panes { document, runner, commands, palette, current: self.current, stage, closable }, ui);
+        let (current, tall) = (self.current, self.tall.as_ref().map(|moved| moved.tabs));
+        self.tree.ui(&mut Panes { document, runner, commands, palette, current, stage, closable, tall }, ui);
     }
 
     /// The stage of each pane, oldest pane first.
@@ -109,7 +132,11 @@ impl Layout {
             self.make_current(id);
             self.show_stage(stage);
         }
-        self.bring_forward(if document.dispatches.is_empty() { Inspector::Function } else { Inspector::Dispatch });
+        self.bring_forward(if document.trace.dispatches.is_empty() {
+            Inspector::Function
+        } else {
+            Inspector::Dispatch
+        });
         self.bring_forward(Inspector::Tensors);
         self.refresh(document);
     }
@@ -154,6 +181,42 @@ impl Layout {
         }
     }
 
+    /// Where no pane shows `stage` or a later one, the newest pane goes to it.
+    pub fn show_stage_somewhere(&mut self, stage: usize) {
+        let stages = self.stages();
+        if let Some(&(newest, _)) = stages.last().filter(|_| stages.iter().all(|&(_, shown)| shown < stage)) {
+            self.make_current(newest);
+            self.show_stage(stage);
+        }
+    }
+
+    pub fn toggle_tall(&mut self, tabs: TileId) {
+        if let Some(moved) = self.tall.take() {
+            self.place(moved.tabs, moved.from, moved.index, moved.share);
+            if moved.tabs == tabs {
+                return;
+            }
+        }
+        let (Some(root), Some(from)) = (self.tree.root, self.tree.tiles.parent_of(tabs)) else { return };
+        let Some(container) = self.tree.tiles.get_container(from) else { return };
+        let index = container.children().position(|&child| child == tabs).unwrap_or(0);
+        let share = if let Container::Linear(row) = container { Some(row.shares[tabs]) } else { None };
+        self.tall = Some(Moved { tabs, from, index, share });
+        self.place(tabs, root, usize::MAX, Some(0.45));
+    }
+
+    fn place(&mut self, tile: TileId, container: TileId, index: usize, share: Option<f32>) {
+        // A container that was emptied meanwhile is gone, and the tile then stays where it is.
+        if self.tree.tiles.get(tile).is_some() {
+            self.tree.move_tile_to_container(tile, container, index, false);
+        }
+        if let (Some(Tile::Container(Container::Linear(row))), Some(share)) =
+            (self.tree.tiles.get_mut(container), share)
+        {
+            row.shares.set_share(tile, share);
+        }
+    }
+
     pub fn bring_forward(&mut self, inspector: Inspector) {
         self.tree.make_active(|_, tile| matches!(tile, Tile::Pane(Pane::Inspector(other)) if *other == inspector));
     }
@@ -168,6 +231,7 @@ struct Panes<'a> {
     /// The current stage, or after a failure the last that was made.
     stage: usize,
     closable: bool,
+    tall: Option<TileId>,
 }
 
 impl Panes<'_> {
@@ -177,6 +241,8 @@ impl Panes<'_> {
             Inspector::Scopes => views::scopes::show(ui, document, height, commands),
             Inspector::Threads => views::threads::show(ui, document, height, commands),
             Inspector::Dispatch => views::dispatch::show(ui, document, commands),
+            Inspector::Chain => views::chain::show(ui, document, commands),
+            Inspector::Context => views::context::show(ui, document, commands),
             Inspector::Function => views::function::show(ui, document, *stage),
             Inspector::Run => views::run::show(ui, document, *stage, self.runner, commands),
             Inspector::Tensors => views::tensors::show(ui, document, *stage, commands),
@@ -212,6 +278,8 @@ impl egui_tiles::Behavior<Pane> for Panes<'_> {
             Pane::Inspector(Inspector::Scopes) => "Scope tree".into(),
             Pane::Inspector(Inspector::Threads) => "Threads".into(),
             Pane::Inspector(Inspector::Dispatch) => "Dispatch".into(),
+            Pane::Inspector(Inspector::Chain) => "Chain".into(),
+            Pane::Inspector(Inspector::Context) => "Context".into(),
             Pane::Inspector(Inspector::Function) => "Function".into(),
             Pane::Inspector(Inspector::Run) => "Run".into(),
             Pane::Inspector(Inspector::Tensors) => "Tensors".into(),
@@ -219,6 +287,18 @@ impl egui_tiles::Behavior<Pane> for Panes<'_> {
             Pane::Inspector(Inspector::Problems) => format!("Problems ({})", self.document.problems.len()),
         };
         RichText::new(title).font(theme::strong(theme::BODY)).into()
+    }
+
+    fn top_bar_right_ui(&mut self, tiles: &Tiles<Pane>, ui: &mut Ui, id: TileId, tabs: &egui_tiles::Tabs, _: &mut f32) {
+        let Some(active) = tabs.active.and_then(|active| tiles.get_pane(&active)) else { return };
+        let title = self.tab_title_for_pane(active);
+        let (icon, name) = if self.tall == Some(id) {
+            (Icon::Down, format!("Put {} back", title.text()))
+        } else {
+            (Icon::Tall, format!("Give {} the full height", title.text()))
+        };
+        ui.add_space(4.0);
+        self.commands.extend(icon.button(ui, &name).clicked().then_some(Command::ToggleTall(id)));
     }
 
     fn simplification_options(&self) -> SimplificationOptions {

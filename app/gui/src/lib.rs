@@ -1,5 +1,6 @@
 //! The window. Views read a [`tirx_view`] model and send commands; lowering and running happen on other threads.
 
+mod answers;
 mod app;
 mod code;
 mod command;
@@ -11,6 +12,7 @@ mod task;
 mod theme;
 mod views;
 mod watch;
+mod what_if;
 mod widgets;
 
 #[cfg(test)]
@@ -30,7 +32,7 @@ pub struct Start {
     pub options: tirx_lowering::Options,
     /// The current stage, by name or index. By default, the one that dispatch makes.
     pub stage: Option<String>,
-    /// The source line to select, from 1. By default, that of the first tile op.
+    /// The source line to select, from 1. By default, that of the first error, op with a warning, or tile op.
     pub line: Option<usize>,
     /// The Python whose environment may hold NVRTC.
     pub python: Option<PathBuf>,

@@ -46,6 +46,11 @@ impl Runner {
         if needs_ir { trace.last_ir_stage() } else { stage }
     }
 
+    pub fn copy_settings(&mut self, other: &Self) {
+        (self.backend, self.seed, self.arrays, self.gpu) =
+            (other.backend, other.seed, other.arrays.clone(), other.gpu.clone());
+    }
+
     pub fn start(&mut self, context: &egui::Context, trace: &Arc<Trace>, current: usize) {
         self.reset();
         let stage = self.stage_to_run(trace, current);

@@ -1,7 +1,7 @@
 //! Work on another thread, which wakes the window when it is done.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::mpsc::{Receiver, TryRecvError, channel};
+use std::sync::mpsc::{Receiver, RecvTimeoutError, channel};
 use std::time::{Duration, Instant};
 
 /// Lowering recurses as deeply as the kernel nests. Pages that are never touched cost nothing.
@@ -30,13 +30,18 @@ impl<T: Send + 'static> Task<T> {
 
     /// Takes a finished task out of its slot.
     pub fn poll(slot: &mut Option<Self>) -> Option<Result<T, String>> {
-        let result = match slot.as_ref()?.result.try_recv() {
-            Ok(result) => result,
-            Err(TryRecvError::Empty) => return None,
-            Err(TryRecvError::Disconnected) => Err(NO_THREAD.into()),
-        };
+        let result = slot.as_ref()?.result_within(Duration::ZERO)?;
         *slot = None;
         Some(result)
+    }
+
+    /// The task is spent once this has given a result.
+    pub fn result_within(&self, patience: Duration) -> Option<Result<T, String>> {
+        match self.result.recv_timeout(patience) {
+            Ok(result) => Some(result),
+            Err(RecvTimeoutError::Timeout) => None,
+            Err(RecvTimeoutError::Disconnected) => Some(Err(NO_THREAD.into())),
+        }
     }
 
     pub fn wait(self) -> Result<T, String> {

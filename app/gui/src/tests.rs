@@ -1,5 +1,7 @@
 //! The window, driven as a user drives it.
 
+mod why;
+
 use crate::app::App;
 use crate::command::Command;
 use crate::runner::ArrayUse;

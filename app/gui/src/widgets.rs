@@ -54,6 +54,60 @@ pub fn note(ui: &mut Ui, text: &str) -> Response {
     Text::default().prose(text, theme::text(theme::SMALL), Palette::of(ui).muted).show(ui)
 }
 
+/// A small link. `name` is what a screen reader says.
+pub fn link(ui: &mut Ui, text: &str, name: &str) -> Response {
+    let response = Text::new(text, theme::text(theme::SMALL), Palette::of(ui).accent).show_link(ui);
+    response.widget_info(|| WidgetInfo::labeled(Role::Link, true, name));
+    response
+}
+
+/// A line that a click opens and closes. True while it is open.
+pub fn fold(ui: &mut Ui, key: &str, title: &str) -> bool {
+    let (id, colour) = (egui::Id::unique(("fold", key)), Palette::of(ui).muted);
+    let mut open = ui.data(|data| data.get_temp(id)).unwrap_or(false);
+    let mut text = Text::default();
+    text.0.append(title, 13.0, TextFormat::simple(theme::text(theme::SMALL), colour));
+    let response = text.show_link(ui);
+    let icon = if open { Icon::Down } else { Icon::Forward };
+    icon.paint(ui.painter(), response.rect.left_top() + vec2(4.0, 7.0), colour);
+    if response.clicked() {
+        open = !open;
+        ui.data_mut(|data| data.insert_temp(id, open));
+    }
+    open
+}
+
+/// A box of the full width.
+pub fn card(ui: &mut Ui, fill: Color32, content: impl FnOnce(&mut Ui)) -> Response {
+    let frame = egui::Frame::new().fill(fill).corner_radius(theme::RADIUS).inner_margin(egui::Margin::symmetric(6, 4));
+    let filled = |ui: &mut Ui| {
+        ui.set_width(ui.available_width());
+        content(ui);
+    };
+    frame.show(ui, filled).response
+}
+
+/// A warning in a tinted box, with what follows from it.
+pub fn warning(ui: &mut Ui, message: &str, help: Option<&str>) {
+    let palette = Palette::of(ui);
+    card(ui, palette.blend(palette.warning, 0.1), |ui| {
+        Icon::Warning.item(ui, palette.warning, |ui| {
+            Text::default().prose(message, theme::text(theme::SMALL), palette.text).show(ui);
+            help.iter().for_each(|help| drop(note(ui, help)));
+        });
+    });
+}
+
+/// What another thread has worked out. In its place, shows `waiting` or what went wrong.
+pub fn answer<'a, T>(ui: &mut Ui, answer: Option<&'a Result<T, String>>, waiting: &str) -> Option<&'a T> {
+    match answer {
+        Some(Ok(answer)) => return Some(answer),
+        Some(Err(bug)) => warning(ui, bug, None),
+        None => drop(note(ui, waiting)),
+    }
+    None
+}
+
 pub fn heading(ui: &mut Ui, text: &str) {
     Text::new(text, theme::strong(theme::SMALL), Palette::of(ui).muted).show(ui);
 }
@@ -93,6 +147,8 @@ pub enum Icon {
     Play,
     Back,
     Forward,
+    Down,
+    Tall,
     Contrast,
 }
 
@@ -109,6 +165,10 @@ impl Icon {
             Self::Play => vec![solid(&[(-3.5, -5.0), (5.0, 0.0), (-3.5, 5.0)])],
             Self::Back => vec![line(&[(2.0, -4.0), (-2.0, 0.0), (2.0, 4.0)])],
             Self::Forward => vec![line(&[(-2.0, -4.0), (2.0, 0.0), (-2.0, 4.0)])],
+            Self::Down => vec![line(&[(-4.0, -2.0), (0.0, 2.0), (4.0, -2.0)])],
+            Self::Tall => {
+                vec![line(&[(-3.5, -2.0), (0.0, -5.5), (3.5, -2.0)]), line(&[(-3.5, 2.0), (0.0, 5.5), (3.5, 2.0)])]
+            }
             Self::Contrast => vec![
                 Shape::circle_stroke(centre, 5.5, Stroke::new(1.3, colour)),
                 solid(&[(0.0, -6.0), (3.0, -5.2), (5.2, -3.0), (6.0, 0.0), (5.2, 3.0), (3.0, 5.2), (0.0, 6.0)]),

@@ -13,7 +13,7 @@ use crate::widgets::{self, Icon, Text};
 use egui::{
     Align, ComboBox, Frame, Layout, RichText, Role, ScrollArea, Sense, Stroke, Ui, UiBuilder, WidgetInfo, vec2,
 };
-use listing::ListingView;
+pub use listing::ListingView;
 
 pub struct StagePane {
     /// May lie past a failure. The pane then shows the failure, and the stage again once that is mended.
@@ -122,6 +122,7 @@ fn remark(document: &Document, stage: usize) -> String {
             std::cmp::Ordering::Equal => format!("line {} selected", selection.line),
             _ if selection.lines_in(stage).is_empty() => "the selection has no line here".into(),
             std::cmp::Ordering::Less => format!("the selection came from {lines}"),
+            std::cmp::Ordering::Greater if document.callback.is_some() => format!("the callback made {lines}"),
             std::cmp::Ordering::Greater => format!("the selection became {lines}"),
         }
     });

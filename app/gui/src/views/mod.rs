@@ -1,5 +1,8 @@
 //! A file for each view. A view draws what the document holds, and asks for changes by commands.
 
+mod candidates;
+pub mod chain;
+pub mod context;
 pub mod dispatch;
 pub mod function;
 pub mod gallery;
@@ -12,3 +15,4 @@ pub mod tensors;
 mod thread_picture;
 pub mod threads;
 pub mod toolbar;
+pub mod what_if;

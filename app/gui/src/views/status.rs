@@ -16,7 +16,7 @@ pub fn show(ui: &mut Ui, document: &Document, stage: usize, runner: &Runner, com
         Text::new(format!("{} engine", document.trace.engine.name()), font.clone(), palette.faint).show(ui);
         Text::new("← → stages   ↑ ↓ lines", font.clone(), palette.faint).show(ui);
         let errors = document.trace.failure.as_ref().map_or(0, |failure| failure.errors.len());
-        let counts = [(errors, "error", palette.error), (document.trace.warnings.len(), "warning", palette.warning)];
+        let counts = [(errors, "error", palette.error), (document.problems.len() - errors, "warning", palette.warning)];
         for (number, noun, colour) in counts.into_iter().filter(|(number, ..)| *number > 0) {
             if Text::new(tirx_view::count(number, noun), theme::strong(theme::SMALL), colour).show_link(ui).clicked() {
                 commands.push(Command::Inspect(Inspector::Problems));

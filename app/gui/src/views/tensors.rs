@@ -6,7 +6,7 @@ use crate::theme::{self, Palette};
 use crate::widgets::{self, Text};
 use egui::Ui;
 use tirx_ir::MemoryScope;
-use tirx_view::{Role, TensorRow, Tensors};
+use tirx_view::{Descriptor, Role, TensorRow, Tensors};
 
 const ROW_HEIGHT: f32 = 34.0;
 
@@ -23,6 +23,7 @@ pub fn show(ui: &mut Ui, document: &Document, stage: usize, commands: &mut Comma
         ("Parameters", String::new(), with(Role::Parameter), Vec::new()),
         ("Views", String::new(), tensors.rows.iter().filter(is_view).collect(), Vec::new()),
     ];
+    let mut owes_descriptors = !tensors.descriptors.is_empty();
     for (heading, remark, rows, scalars) in sections {
         if rows.is_empty() && scalars.is_empty() {
             continue;
@@ -37,7 +38,24 @@ pub fn show(ui: &mut Ui, document: &Document, stage: usize, commands: &mut Comma
             show_scalars(ui, &scalars);
         }
         ui.add_space(2.0);
+        if std::mem::take(&mut owes_descriptors) {
+            descriptors(ui, &tensors.descriptors, stage, commands);
+        }
     }
+}
+
+fn descriptors(ui: &mut Ui, descriptors: &[Descriptor], stage: usize, commands: &mut Commands) {
+    let palette = Palette::of(ui);
+    widgets::heading(ui, "TMA descriptors");
+    widgets::rule(ui);
+    for Descriptor { name, of, shape, allocator, line, .. } in descriptors {
+        let name = Text::new(name, theme::strong(theme::BODY), palette.text);
+        let name = name.then(format!("  of {of}"), theme::text(theme::SMALL), palette.memory(MemoryScope::Global));
+        let clicked = name.show_link(ui).clicked();
+        commands.extend(line.filter(|_| clicked).map(|line| Command::Select { stage, line, clicked: None }));
+        widgets::note(ui, &format!("{shape} · by {allocator}"));
+    }
+    ui.add_space(2.0);
 }
 
 /// A row out of sight only takes up room: an unrolled kernel has thousands.

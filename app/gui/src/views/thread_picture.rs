@@ -1,10 +1,11 @@
-//! The CTAs of a launch and the threads of one CTA, as squares. Each team is one block of its scope's colour.
+//! The CTAs of a launch and the threads of one CTA, as squares. The threads that arrive are drawn over the
+//! outline of the box that dispatch believes, and each team is one block of its scope's colour.
 
 use crate::theme::{self, Palette};
 use crate::widgets;
 use egui::{Align2, Color32, Rect, Role, Sense, Stroke, StrokeKind, Ui, WidgetInfo, pos2, vec2};
 use tirx_ir::ExecScope;
-use tirx_view::{Membership, Threads};
+use tirx_view::{Arrival, Arrivals, Membership, Threads};
 
 const LANES: i64 = Threads::WARP_SIZE;
 const WARPS_IN_GROUP: i64 = Threads::WARPS_PER_WARPGROUP;
@@ -14,13 +15,16 @@ const LABELS: f32 = 44.0;
 const RULER: f32 = 13.0;
 const GROUP_GAP: f32 = 3.0;
 
-pub fn show(ui: &mut Ui, threads: &Threads, height: f32) {
+pub fn show(ui: &mut Ui, threads: &Threads, arrivals: &Arrivals, height: f32) {
     let top = ui.cursor().top();
-    if let Some(ctas) = threads.ctas() {
+    if let Some(ctas) = threads.ctas().filter(|_| threads.has_box()) {
         show_ctas(ui, threads, ctas);
     }
-    match threads.threads_per_cta {
-        Some(total @ 1..=MOST_THREADS) => show_threads(ui, threads, total, height - (ui.cursor().top() - top)),
+    match threads.threads_per_cta.or(arrivals.reach.threads_per_cta.map(|total| total as i64)) {
+        Some(total @ 1..=MOST_THREADS) => {
+            show_threads(ui, threads, arrivals, total, height - (ui.cursor().top() - top));
+            legend(ui, threads, arrivals, total);
+        }
         Some(total) => {
             drop(widgets::note(ui, &format!("A CTA of {total} threads is not drawn: CUDA allows 1 to {MOST_THREADS}.")))
         }
@@ -38,21 +42,62 @@ fn paint_cell(ui: &Ui, rect: Rect, membership: Membership, colour: Color32) {
     ui.painter().rect(rect, 0.0, fill, outline, StrokeKind::Inside);
 }
 
+fn team_colour(palette: &Palette, threads: &Threads) -> Color32 {
+    if threads.untracked.is_some() { palette.faint } else { palette.scope(threads.scope) }
+}
+
+fn paint_thread(ui: &Ui, rect: Rect, arrival: Arrival, colour: Color32) {
+    let palette = Palette::of(ui);
+    let (membership, colour) = match arrival {
+        Arrival::Arrives => (Membership::Active, colour),
+        Arrival::Missing => (Membership::Active, palette.missing),
+        Arrival::Uncounted => (Membership::Active, palette.error),
+        Arrival::Possible => (Membership::Possible, colour),
+        Arrival::Idle => (Membership::Idle, colour),
+    };
+    paint_cell(ui, rect, membership, colour);
+}
+
+/// Of the kinds of thread in the picture, where believed and real differ.
+fn legend(ui: &mut Ui, threads: &Threads, arrivals: &Arrivals, total: i64) {
+    if arrivals.agrees() {
+        return;
+    }
+    let palette = Palette::of(ui);
+    let kinds: std::collections::BTreeSet<_> = (0..total as usize).map(|thread| arrivals.thread(thread)).collect();
+    let entry = |ui: &mut Ui, words: &str| {
+        let mut text = widgets::Text::default();
+        text.0.append(&words.replace(' ', "\u{a0}"), 13.0, egui::TextFormat::simple(theme::text(10.5), palette.muted));
+        let at = ui.label(ui.painter().layout_job(text.0)).rect.left_center();
+        Rect::from_center_size(at + vec2(4.5, 0.0), vec2(9.0, 9.0))
+    };
+    ui.horizontal_wrapped(|ui| {
+        if arrivals.reach.believed.is_some() {
+            let swatch = entry(ui, "dispatch's box");
+            ui.painter().rect_stroke(swatch, 0.0, Stroke::new(1.0, palette.text), StrokeKind::Inside);
+        }
+        for kind in kinds.into_iter().filter(|&kind| kind != Arrival::Idle) {
+            let swatch = entry(ui, kind.words());
+            paint_thread(ui, swatch, kind, team_colour(palette, threads));
+        }
+    });
+}
+
 fn label(ui: &Ui, at: egui::Pos2, align: Align2, text: impl ToString) {
     ui.painter().text(at, align, text, theme::text(10.5), Palette::of(ui).muted);
 }
 
 fn role(membership: Membership) -> &'static str {
     match membership {
-        Membership::Active => "takes part",
-        Membership::Possible => "may take part: that is chosen at run time",
-        Membership::Idle => "is idle",
+        Membership::Active => "is in the box that dispatch believes",
+        Membership::Possible => "may be in the box: that is chosen at run time",
+        Membership::Idle => "is outside the box that dispatch believes",
     }
 }
 
 fn show_ctas(ui: &mut Ui, threads: &Threads, ctas: i64) {
     const PITCH: f32 = 13.0;
-    const CAPTION: f32 = 130.0;
+    const CAPTION: f32 = 150.0;
     let (rect, response) = ui.allocate_exact_size(vec2(ui.available_width(), PITCH), Sense::hover());
     label(ui, rect.left_center(), Align2::LEFT_CENTER, "CTAs");
     let drawn = ctas.min(((rect.width() - LABELS - CAPTION) / PITCH).max(1.0) as i64);
@@ -61,7 +106,8 @@ fn show_ctas(ui: &mut Ui, threads: &Threads, ctas: i64) {
     };
     (0..drawn).for_each(|index| paint_cell(ui, cell(index), threads.cta(index), Palette::of(ui).scope(ExecScope::Cta)));
     let span = if threads.span == ExecScope::Cluster { "a cluster" } else { "the grid" };
-    let caption = if drawn < ctas { format!("the first {drawn} of {ctas}") } else { format!("{ctas} in {span}") };
+    let caption =
+        if drawn < ctas { format!("the first {drawn} of {ctas}") } else { format!("{ctas} in {span}, as believed") };
     label(ui, cell(drawn).left_center() + vec2(4.0, 0.0), Align2::LEFT_CENTER, caption);
     if let Some(index) =
         response.hover_pos().and_then(|at| (0..drawn).find(|&index| cell(index).expand(1.0).contains(at)))
@@ -84,6 +130,28 @@ impl Sheet {
         Rect::from_min_size(self.origin + vec2(lane as f32 * self.pitch.x, y), self.pitch)
     }
 
+    /// The outline of the threads that are `inside`.
+    fn paint_box(&self, ui: &Ui, inside: impl Fn(i64) -> bool) {
+        let (painter, stroke) = (ui.painter(), Stroke::new(1.0, Palette::of(ui).text));
+        for thread in (0..self.warps * LANES).filter(|&thread| inside(thread)) {
+            let mut cell = self.cell(thread).translate(vec2(-0.5, -0.5));
+            if !inside(thread - LANES) {
+                painter.hline(cell.x_range(), cell.top(), stroke);
+            }
+            if inside(thread + LANES) {
+                cell.max.y = self.cell(thread + LANES).top() - 0.5;
+            } else {
+                painter.hline(cell.x_range(), cell.bottom(), stroke);
+            }
+            if thread % LANES == 0 || !inside(thread - 1) {
+                painter.vline(cell.left(), cell.y_range(), stroke);
+            }
+            if thread % LANES == LANES - 1 || !inside(thread + 1) {
+                painter.vline(cell.right(), cell.y_range(), stroke);
+            }
+        }
+    }
+
     fn paint_labels(&self, ui: &Ui, left: f32) {
         label(ui, pos2(left, self.origin.y - 1.0), Align2::LEFT_BOTTOM, "lane");
         for lane in [0, 8, 16, 24, 31] {
@@ -97,7 +165,7 @@ impl Sheet {
     }
 }
 
-fn show_threads(ui: &mut Ui, threads: &Threads, total: i64, height: f32) {
+fn show_threads(ui: &mut Ui, threads: &Threads, arrivals: &Arrivals, total: i64, height: f32) {
     let palette = Palette::of(ui);
     let warps = (total + LANES - 1) / LANES;
     let gaps = ((warps - 1) / WARPS_IN_GROUP) as f32 * GROUP_GAP;
@@ -109,8 +177,9 @@ fn show_threads(ui: &mut Ui, threads: &Threads, total: i64, height: f32) {
     let sheet = Sheet { origin: (rect.min + vec2(LABELS, RULER)).round(), pitch: vec2(across, down), warps };
     sheet.paint_labels(ui, rect.left());
     let hovered = response.hover_pos().and_then(|at| (0..total).find(|&thread| sheet.cell(thread).contains(at)));
-    let colour = if threads.untracked.is_some() { palette.faint } else { palette.scope(threads.scope) };
-    let takes_part = |thread| threads.thread(thread) == Membership::Active;
+    let colour = team_colour(palette, threads);
+    let arrival = |thread: i64| arrivals.thread(thread as usize);
+    let takes_part = |thread| arrival(thread) == Arrival::Arrives;
     let together =
         |a, b| b < total && threads.untracked.is_none() && takes_part(b) && threads.team(a) == threads.team(b);
     let first_team = (0..total).find(|&thread| takes_part(thread)).map_or(0, |thread| threads.team(thread));
@@ -131,16 +200,17 @@ fn show_threads(ui: &mut Ui, threads: &Threads, total: i64, height: f32) {
             ui.painter().rect_filled(Rect::from_min_max(cell.min, corner), 0.0, palette.blend(colour, strength * 0.55));
         }
         let square = Rect::from_min_max(cell.min, cell.max - vec2(1.0, 1.0));
-        paint_cell(ui, square, threads.thread(thread), palette.blend(colour, strength));
+        paint_thread(ui, square, arrival(thread), palette.blend(colour, strength));
     }
-    let active = (0..total).filter(|&thread| takes_part(thread)).count();
+    sheet.paint_box(ui, |thread| (0..total).contains(&thread) && arrivals.is_believed(thread as usize));
+    let active = (0..total).filter(|&thread| matches!(arrival(thread), Arrival::Arrives | Arrival::Uncounted)).count();
     response.widget_info(|| {
-        WidgetInfo::labeled(Role::Image, true, format!("{active} of a CTA's {total} threads surely take part"))
+        WidgetInfo::labeled(Role::Image, true, format!("{active} of a CTA's {total} threads surely arrive"))
     });
     if let Some(thread) = hovered {
         let (warp, lane) = (thread / LANES, thread % LANES);
         let (group, within) = (warp / WARPS_IN_GROUP, warp % WARPS_IN_GROUP);
         let ids = format!("warpid {warp}, laneid {lane}\nwgid {group}, wid_in_wg {within}");
-        response.on_hover_text_at_pointer(format!("Thread {thread} {}\n{ids}", role(threads.thread(thread))));
+        response.on_hover_text_at_pointer(format!("Thread {thread}: {}\n{ids}", arrival(thread).words()));
     }
 }

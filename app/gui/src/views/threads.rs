@@ -1,4 +1,4 @@
-//! The inter and intra maps of the selected statement.
+//! The inter and intra maps of the selected statement, and the threads that really reach it.
 
 use super::thread_picture;
 use crate::command::{Command, Commands};
@@ -7,25 +7,29 @@ use crate::theme::{self, Palette};
 use crate::widgets::{self, Icon, Text};
 use egui::{Grid, Ui};
 use tirx_ir::{Stmt, StmtKind};
-use tirx_view::{AxisRow, Threads};
+use tirx_lowering::reach::Consequence;
+use tirx_view::{Arrivals, AxisRow, Threads};
 
-/// Two lines of small text.
-const CAVEAT_HEIGHT: f32 = 34.0;
+pub const SEARCHING: &str = "Working out which threads arrive…";
+/// The room that the picture leaves for the verdict: where believed and real agree, and where they do not.
+const VERDICT_HEIGHTS: [f32; 2] = [34.0, 104.0];
 /// The width that two tables need.
 const SIDE_BY_SIDE: f32 = 320.0;
 
-pub fn show(ui: &mut Ui, document: &Document, height: f32, commands: &mut Commands) {
-    let (palette, top) = (Palette::of(ui), ui.cursor().top());
+/// Shows the title of the selected statement. Where it has no threads, says why.
+pub fn subject<'a>(ui: &mut Ui, document: &'a Document, commands: &mut Commands) -> Option<(&'a Stmt, &'a Threads)> {
     let (Some(stmt), Some(threads)) = (document.subject(), &document.threads) else {
         let why = if document.selection.is_some() { "No statement of the kernel is on this line. " } else { "" };
         widgets::note(ui, &format!("{why}Click a statement, in any stage, to see which threads run it."));
-        return;
+        return None;
     };
     title(ui, document, stmt, threads.as_ref().ok(), commands);
-    let threads = match threads {
-        Ok(threads) => threads,
-        Err(why) => return drop(widgets::note(ui, &why.to_string())),
-    };
+    threads.as_ref().map(|threads| (stmt, threads)).map_err(|why| widgets::note(ui, &why.to_string())).ok()
+}
+
+pub fn show(ui: &mut Ui, document: &Document, height: f32, commands: &mut Commands) {
+    let (palette, top) = (Palette::of(ui), ui.cursor().top());
+    let Some((stmt, threads)) = subject(ui, document, commands) else { return };
     if let Some(why) = &threads.untracked {
         Icon::Warning
             .item(ui, palette.warning, |ui| drop(widgets::note(ui, &format!("Inter and intra are empty: {why}."))));
@@ -36,10 +40,35 @@ pub fn show(ui: &mut Ui, document: &Document, height: f32, commands: &mut Comman
     for remark in threads.remarks() {
         Text::new(remark, theme::text(theme::SMALL), palette.warning).show(ui);
     }
-    if threads.has_box() {
-        widgets::rule(ui);
-        thread_picture::show(ui, threads, height - (ui.cursor().top() - top) - CAVEAT_HEIGHT);
-        Text::new(Threads::CAVEAT, theme::text(theme::SMALL - 0.5), palette.faint).show(ui);
+    widgets::rule(ui);
+    let Some(Some(arrivals)) = widgets::answer(ui, document.answers.arrivals.get(stmt.id()), SEARCHING) else { return };
+    let left = height - (ui.cursor().top() - top) - VERDICT_HEIGHTS[usize::from(!arrivals.agrees())];
+    thread_picture::show(ui, threads, arrivals, left);
+    verdict(ui, arrivals, commands);
+}
+
+fn verdict(ui: &mut Ui, arrivals: &Arrivals, commands: &mut Commands) {
+    let (palette, small) = (Palette::of(ui), theme::text(theme::SMALL));
+    let (icon, colour) =
+        if arrivals.agrees() { (Icon::Check, palette.success) } else { (Icon::Warning, palette.warning) };
+    icon.item(ui, colour, |ui| {
+        let ink = if arrivals.agrees() { palette.muted } else { palette.text };
+        Text::default().prose(&arrivals.reach.summary, small.clone(), ink).show(ui);
+        for (line, text) in &arrivals.causes {
+            let cause = Text::new("Because of ", small.clone(), palette.text);
+            let cause = cause.prose(&format!("`{text}` on line\u{a0}{line}"), small.clone(), palette.accent);
+            if cause.show_link(ui).clicked() {
+                commands.push(Command::Select { stage: 0, line: *line, clicked: None });
+            }
+        }
+    });
+    let Some(warning) = &arrivals.warning else { return };
+    match (arrivals.reach.consequence, &warning.help) {
+        // For these, the warning's message only repeats the summary and its causes.
+        (Consequence::WholeTeamsMissing | Consequence::Unknown | Consequence::NeverReached, Some(follows)) => {
+            widgets::note(ui, &format!("For the op: {follows}."));
+        }
+        (_, follows) => widgets::warning(ui, &warning.message, follows.as_deref()),
     }
 }
 
@@ -63,7 +92,10 @@ fn title(ui: &mut Ui, document: &Document, stmt: &Stmt, threads: Option<&Threads
                 .on_hover_text("These are the threads that reach its line.");
         }
         let summary = threads.and_then(Threads::summary).unwrap_or_else(|| "Not tracked".into());
-        Text::new(summary, theme::strong(theme::BODY), palette.text).show(ui);
+        let differs = matches!(document.answers.arrivals.get(stmt.id()), Some(Ok(Some(real))) if !real.agrees());
+        let is_doubted = differs && threads.is_some_and(|threads| threads.untracked.is_none());
+        let belief = Text::new(if is_doubted { "believed: " } else { "" }, theme::text(theme::SMALL), palette.warning);
+        belief.then(summary, theme::strong(theme::BODY), palette.text).show_line(ui);
     });
     if subjects.len() > 1 {
         ui.horizontal(|ui| {

@@ -5,6 +5,7 @@ use crate::command::{Command, Commands};
 use crate::document::Document;
 use crate::runner::Runner;
 use crate::theme::{self, Palette};
+use crate::what_if::Question;
 use crate::widgets::{self, Icon, Text};
 use egui::containers::menu::{MenuButton, MenuConfig};
 use egui::{Button, ComboBox, Grid, PopupCloseBehavior, Rect, Role, Sense, TextEdit, Ui, WidgetInfo, vec2};
@@ -13,7 +14,7 @@ use std::time::Duration;
 use tirx_ir::Parameter;
 use tirx_lowering::{Arch, Options, Trace};
 
-const ARCHES: [&str; 6] = ["sm_75", "sm_80", "sm_89", "sm_90a", "sm_100a", "sm_120a"];
+pub const ARCHES: [&str; 6] = ["sm_75", "sm_80", "sm_89", "sm_90a", "sm_100a", "sm_120a"];
 /// Most kernels lower sooner than this, and then nothing flickers.
 const PATIENCE: Duration = Duration::from_millis(150);
 
@@ -70,6 +71,12 @@ pub fn show(ui: &mut Ui, state: &State, values: &mut Values, commands: &mut Comm
         if let Some(document) = document {
             if ui.button("Add pane").on_hover_text("Show one more stage beside these").clicked() {
                 right.push(Command::AddPane);
+            }
+            let what_if = ui.add_enabled(!document.trace.dispatches.is_empty(), Button::new("What if…"));
+            let what_if = what_if.on_disabled_hover_text("No tile op was dispatched");
+            if what_if.on_hover_text("Compare with another variant or architecture").clicked() {
+                let line = document.decision().and_then(|op| tirx_view::line_of(&document.trace, &op.stmt));
+                right.push(Command::WhatIf(Question::about(line)));
             }
             run::button(ui, document, state.stage, state.runner, &mut right);
         }
@@ -151,6 +158,16 @@ fn pickers(ui: &mut Ui, document: &Document, values: &mut Values, commands: &mut
             style.spacing.item_spacing.y = 7.0;
         });
     MenuButton::new("Values…").config(config).ui(ui, |ui| values_menu(ui, trace, values, commands));
+    if !trace.options.overrides.is_empty() {
+        let lines: Vec<_> = trace.options.overrides.keys().map(usize::to_string).collect();
+        let undo = ui.link(format!("Undo {}", tirx_view::count(lines.len(), "change")));
+        if undo
+            .on_hover_text(format!("Dispatch is changed from what the file says on line {}", lines.join(", ")))
+            .clicked()
+        {
+            commands.push(Command::Lower(Options { overrides: BTreeMap::new(), ..trace.options.clone() }));
+        }
+    }
     let mut settings = trace.suggested_settings.clone();
     settings.extend(trace.options.settings.clone());
     let mut text = Text::default();
@@ -162,7 +179,12 @@ fn pickers(ui: &mut Ui, document: &Document, values: &mut Values, commands: &mut
     text.show_line(ui);
 }
 
-fn picker<'a>(ui: &mut Ui, name: &str, current: &str, choices: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+pub fn picker<'a>(
+    ui: &mut Ui,
+    name: &str,
+    current: &str,
+    choices: impl IntoIterator<Item = &'a str>,
+) -> Option<&'a str> {
     ui.colored_label(Palette::of(ui).muted, name);
     let picked = ComboBox::from_id_salt(name).width(0.0).selected_text(current).show_ui(ui, |ui| {
         choices.into_iter().fold(None, |picked, choice| {
