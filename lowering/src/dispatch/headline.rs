@@ -14,7 +14,7 @@ impl Decision {
             match &candidate.outcome {
                 Outcome::Chosen => return self.won(candidate),
                 Outcome::NotModelled(why) => {
-                    return format!("`{name}` would take this `{op}`, but {why}; lower it with {TVM_ENGINE}.");
+                    return format!("`{name}` may take this `{op}`, but {why}; lower it with {TVM_ENGINE}.");
                 }
                 Outcome::Crashed(why) => return format!("`{name}` met a bug in this program: {why}."),
                 _ => {}
@@ -44,14 +44,14 @@ impl Decision {
 
     fn won(&self, winner: &Candidate) -> String {
         let name = &winner.variant;
-        let width = self.vector_bits.map(|bits| format!(", moving {bits} bits at a time")).unwrap_or_default();
+        let width = self.vector_bits.map(|bits| format!(", with {bits}-bit accesses")).unwrap_or_default();
         match (winner.origin, &self.forced, self.runner_up()) {
             (Origin::Own, ..) => format!("`{name}`, which is not in TVM, wins because it is forced."),
             (Origin::Blackwell, ..) => format!(
                 "Blackwell's `{name}` wins, and is written here with scalar instructions; its real ones need {TVM_ENGINE}."
             ),
             (_, Some(_), _) => format!("`{name}` wins because it is forced{width}."),
-            (_, None, Some(faster)) => format!("`{name}` wins{width}, because {}.", stopped(faster)),
+            (_, None, Some(faster)) => format!("`{name}` wins{width}; ahead of it, {}.", stopped(faster)),
             (_, None, None) => {
                 format!("`{name}` wins{width}, as the first choice for `{}` on {}.", self.op, self.target)
             }

@@ -12,6 +12,7 @@ mod headline;
 mod hints;
 mod host;
 mod launch;
+mod own;
 mod pass;
 mod permute_layout;
 mod placement;
@@ -45,4 +46,5 @@ const FAMILIES: &[Family] = &[
     (Origin::Tvm, permute_layout::VARIANTS),
     (Origin::Blackwell, blackwell::VARIANTS),
     (Origin::Blackwell, reduction::BLACKWELL_VARIANTS),
+    (Origin::Own, own::VARIANTS),
 ];

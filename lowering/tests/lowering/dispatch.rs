@@ -196,7 +196,7 @@ fn smem_takes_the_widest_vector_that_divides_the_work() {
     ] {
         let trace = lowered(WARPGROUP, &[&shared("d", "16, 64"), &shared("x", "16, 64")], op);
         check(&trace, "smem");
-        assert_eq!(choice(&trace, "vector width"), width, "{op}");
+        assert_eq!(choice(&trace, "vector width").split(['(', ' ']).nth(3), Some(width), "{op}");
     }
 }
 

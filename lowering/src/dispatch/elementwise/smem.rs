@@ -54,7 +54,9 @@ fn lower(call: &TileCall, context: &mut DispatchContext) -> Result<Block, Refusa
 /// The most elements that divide each thread's share and every operand's rows. Alignment plays no part, as in TVM.
 fn vector_width(formula: &Formula, total: i64, threads: i64, context: &mut DispatchContext) -> i64 {
     let regions = formula.regions();
-    let bytes = regions.iter().map(|region| region.tensor.dtype.scalar.bytes() as i64).fold(1, i64::max);
+    let types = regions.iter().map(|region| region.tensor.dtype);
+    let widest = types.max_by_key(|dtype| dtype.scalar.bytes()).unwrap_or(formula.dst.tensor.dtype);
+    let bytes = widest.scalar.bytes().max(1) as i64;
     let mut limits = vec![match total % threads {
         0 => (total / threads, format!("each thread has {} elements", total / threads)),
         _ => (1, format!("{threads} threads do not divide {total} elements")),
@@ -72,7 +74,7 @@ fn vector_width(formula: &Formula, total: i64, threads: i64, context: &mut Dispa
             (width, limited_by) = (1 << count.trailing_zeros(), why);
         }
     }
-    context.chose("vector width", width, Some(limited_by));
+    context.chose_width(width, widest, limited_by);
     width
 }
 
@@ -92,6 +94,7 @@ fn is_aligned(formula: &Formula, width: i64, context: &mut DispatchContext) -> b
     });
     if let Some(region) = misaligned {
         let why = format!("vectors of `{}` may not start at a multiple of {width}", region.tensor.name());
+        context.vector_bits = context.vector_bits.map(|bits| bits / width);
         context.chose("accesses", "element by element", Some(why));
     }
     misaligned.is_none()

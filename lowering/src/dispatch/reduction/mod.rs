@@ -2,7 +2,7 @@
 
 mod across_lanes;
 mod local;
-mod operands;
+pub(super) mod operands;
 mod packed;
 mod shared;
 mod shares;

@@ -5,11 +5,11 @@ use crate::dispatch::conditions::Checked;
 use crate::dispatch::context::DispatchContext;
 use crate::dispatch::regions::{element_count, indices_at, repeat};
 use tirx_ir::{
-    AttrValue, Block, DType, Expr, ExprKind, LoopKind, MemoryScope, Number, Range, Region, ScalarType, Stmt, Tensor,
+    AttrValue, Block, DType, Expr, ExprKind, Intrinsic, LoopKind, MemoryScope, Number, Range, Region, ScalarType, Stmt, Tensor,
     TensorType, TileCall, TileOp,
 };
 
-pub(super) struct Reduction<'a> {
+pub(in crate::dispatch) struct Reduction<'a> {
     pub op: TileOp,
     pub dst: &'a Region,
     pub src: &'a Region,
@@ -21,7 +21,7 @@ pub(super) struct Reduction<'a> {
 }
 
 /// The source's dimensions, each reduced or kept.
-pub(super) struct Dimensions<'a> {
+pub(in crate::dispatch) struct Dimensions<'a> {
     ranges: &'a [Range],
     pub is_reduced: Vec<bool>,
 }
@@ -62,6 +62,13 @@ impl<'a> Reduction<'a> {
         Ok(Dimensions { ranges: &self.src.ranges, is_reduced })
     }
 
+    pub fn check_result_count(&self, dimensions: &Dimensions, context: &mut DispatchContext) -> Checked {
+        let (results, room) = (dimensions.results(), element_count(&self.dst.ranges));
+        let condition = Condition::new("result count", format!("a destination of {results} elements"), &room)
+            .remedy("give the destination one element for each position in the axes that are kept");
+        context.require(context.analyzer().can_prove_equal(&results, &room), condition)
+    }
+
     pub fn combine(&self, left: Expr, right: Expr) -> Expr {
         match self.op {
             TileOp::Max => left.max(right),
@@ -89,6 +96,21 @@ impl<'a> Reduction<'a> {
     /// The `result`th element of the destination.
     pub fn result(&self, result: &Expr) -> Expr {
         Expr::load(&self.dst.tensor, indices_at(result, &self.dst.ranges))
+    }
+
+    /// Stores a finished result, or folds it into what the destination holds.
+    pub fn write(&self, result: &Expr, value: &Expr) -> Stmt {
+        let target = self.result(result);
+        if self.accumulates { self.fold_into(&target, value.clone()) } else { assign(&target, value.clone()) }
+    }
+
+    /// Combines `partial` over each group of `lanes` lanes. The whole warp takes part, lanes without a result too.
+    pub fn butterfly(&self, partial: &Expr, lanes: i64) -> Block {
+        let exchange = |bit: u32| {
+            let args = vec![Expr::int(u32::MAX.into(), DType::U32), partial.clone(), (1_i64 << bit).into(), lanes.into()];
+            self.fold_into(partial, Expr::call(Intrinsic::ShuffleXor, args))
+        };
+        (0..lanes.ilog2()).map(exchange).collect()
     }
 
     /// One thread reduces the whole region.
@@ -128,13 +150,13 @@ impl Dimensions<'_> {
 }
 
 /// Stores to the element that `target` loads.
-pub(super) fn assign(target: &Expr, value: Expr) -> Stmt {
+pub(in crate::dispatch) fn assign(target: &Expr, value: Expr) -> Stmt {
     let ExprKind::Load(tensor, indices) = target.kind() else { unreachable!("`{target}` is no element") };
     Stmt::store(tensor, indices.clone(), value)
 }
 
 /// Allocates registers, and gives a way to name each.
-pub(super) fn registers(name: &str, dtype: DType, count: i64, code: &mut Block) -> impl Fn(Expr) -> Expr + use<> {
+pub(in crate::dispatch) fn registers(name: &str, dtype: DType, count: i64, code: &mut Block) -> impl Fn(Expr) -> Expr + use<> {
     let tensor = Tensor::new(name, TensorType::new(dtype, vec![count.into()], MemoryScope::Local));
     code.push(Stmt::alloc(&tensor));
     move |index| Expr::load(&tensor, vec![index])

@@ -4,6 +4,7 @@ use super::operands::{Reduction, assign, registers};
 use crate::dispatch::Condition;
 use crate::dispatch::conditions::{Checked, all_in_registers, scope_among};
 use crate::dispatch::context::DispatchContext;
+use crate::dispatch::headline::TVM_ENGINE;
 use crate::dispatch::regions::{element_count, repeat};
 use crate::dispatch::variant::{Refusal, Variant};
 use tirx_ir::{Block, DType, ExecScope, Expr, LoopKind, TileCall, TileOp};
@@ -33,7 +34,7 @@ fn lower(call: &TileCall, partials: i64, context: &mut DispatchContext) -> Resul
     let reduction = Reduction::of(call)?;
     let length = check(&reduction, context)?;
     context.chose("partial results", partials, None);
-    context.chose("instructions", "scalar", Some("Blackwell's packed and three-input forms are not modelled".into()));
+    context.chose("instructions", "scalar", Some(format!("Blackwell's packed and three-input ones need {TVM_ENGINE}")));
 
     let mut code = Block::new();
     let partial = registers("partial", DType::F32, partials, &mut code);

@@ -4,9 +4,9 @@ use super::operands::{Dimensions, Reduction, assign, registers};
 use crate::dispatch::Condition;
 use crate::dispatch::conditions::{Checked, all_in_shared, one_thread_axis, scope_within_cta, team_size, whole_team};
 use crate::dispatch::context::DispatchContext;
-use crate::dispatch::regions::{barrier, element_count, guarded, repeat};
+use crate::dispatch::regions::{barrier, guarded, repeat};
 use crate::dispatch::variant::{Refusal, Variant};
-use tirx_ir::{Block, DType, Diagnostic, ExecScope, Expr, Intrinsic, LoopKind, TileCall};
+use tirx_ir::{Block, Diagnostic, ExecScope, Expr, LoopKind, TileCall};
 
 pub(super) const VARIANT: Variant = Variant {
     name: "shared",
@@ -28,10 +28,7 @@ fn lower(call: &TileCall, context: &mut DispatchContext) -> Result<Block, Refusa
     context.require(is_launched, launched.remedy("declare `T.thread_id([n])` after `T.device_entry()`"))?;
     one_thread_axis(context)?;
     let dimensions = reduction.dimensions(context)?;
-    let (results, room) = (dimensions.results(), element_count(&reduction.dst.ranges));
-    let condition = Condition::new("result count", format!("a destination of {results} elements"), &room)
-        .remedy("give the destination one element for each position in the axes that are kept");
-    context.require(context.analyzer().can_prove_equal(&results, &room), condition)?;
+    reduction.check_result_count(&dimensions, context)?;
 
     context.warnings.push(
         Diagnostic::warning(format!(
@@ -78,17 +75,11 @@ fn in_groups(reduction: &Reduction, dimensions: &Dimensions, context: &mut Dispa
             let value = Expr::load(&reduction.src.tensor, dimensions.indices(&result, &term));
             guarded(below(&term, terms.into(), terms % lanes == 0), vec![reduction.fold_into(&partial, value)])
         });
-        let target = reduction.result(&result);
-        let write = if reduction.accumulates {
-            reduction.fold_into(&target, partial.clone())
-        } else {
-            assign(&target, partial.clone())
-        };
         [
             vec![assign(&partial, reduction.identity())],
             guarded(has_result.clone(), gather),
-            butterfly(reduction, &partial, lanes),
-            guarded(has_result.and(lane.equals(0)), vec![write]),
+            reduction.butterfly(&partial, lanes),
+            guarded(has_result.and(lane.equals(0)), vec![reduction.write(&result, &partial)]),
         ]
         .concat()
     }));
@@ -104,15 +95,6 @@ fn group_size(terms: i64, threads: i64) -> (i64, String) {
         _ if terms > 32 => (wanted, "a shuffle stays within a warp".into()),
         _ => (wanted, format!("each result has {terms} terms")),
     }
-}
-
-/// Lanes without a result take part too, so that the mask is the whole warp.
-fn butterfly(reduction: &Reduction, partial: &Expr, lanes: i64) -> Block {
-    let exchange = |bit: u32| {
-        let args = vec![Expr::int(u32::MAX.into(), DType::U32), partial.clone(), (1_i64 << bit).into(), lanes.into()];
-        reduction.fold_into(partial, Expr::call(Intrinsic::ShuffleXor, args))
-    };
-    (0..lanes.ilog2()).map(exchange).collect()
 }
 
 /// The code needs every thread, but TVM does not make that a condition.
