@@ -1,6 +1,6 @@
 //! The sample kernels built into tirx-explorer.
 
-/// A TVMScript file that real TVM accepts too.
+/// A TVMScript file. Real TVM accepts it too, unless it forces a variant that only this program has.
 #[derive(Clone, Copy, Debug)]
 pub struct Sample {
     /// The file's name without `.py`.
@@ -37,6 +37,8 @@ pub const SAMPLES: &[Sample] = &[
     sample!("layer_norm", "Arithmetic", "Layer norm"),
     sample!("tiled_matmul", "Arithmetic", "Tiled matmul"),
     sample!("tensor_core_matmul", "Arithmetic", "Tensor-core matmul"),
+    sample!("staged_transpose", "Variants not in TVM", "Staged transpose"),
+    sample!("two_level_sum", "Variants not in TVM", "Two-level sum"),
     sample!("symbolic_clamp", "The language", "Symbolic sizes"),
     sample!("persistent_scheduler", "The language", "Persistent scheduler"),
     sample!("specialised_polynomial", "The language", "Specialised polynomial"),

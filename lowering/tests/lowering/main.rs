@@ -1,9 +1,12 @@
 //! Lowering, from text to CUDA.
 
 mod copy;
+mod context;
 mod cuda;
 mod dispatch;
 mod exec;
+mod hints;
+mod own_variants;
 mod passes;
 mod stages;
 mod tma;

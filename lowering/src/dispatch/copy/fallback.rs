@@ -24,8 +24,7 @@ fn lower(call: &TileCall, context: &mut DispatchContext) -> Result<Block, Refusa
     scope_within_cta(context).map_err(Refusal::Declined)?;
     let first = first_thread(context).map_err(Refusal::Declined)?;
 
-    let scalar = Some("`fallback` does not vectorise".into());
-    context.chose("vector width", format!("{} bits (1 x {})", copy.element_bits(), copy.src.tensor.dtype), scalar);
+    context.chose_width(1, copy.src.tensor.dtype, "`fallback` does not vectorise");
     context.chose("threads", 1, Some("`fallback` does not share the work".into()));
     context.chose("elements a thread", elements(copy.src), None);
     copy.both().into_iter().for_each(|region| warn_of_foreign_registers(region, context));

@@ -61,9 +61,7 @@ pub(crate) fn ensure(holds: bool, obstacle: impl FnOnce() -> String) -> Result<(
 
 /// `threads` comes with what limited it.
 pub(crate) fn record(copy: Operands, width: &Width, threads: (i64, String), share: i64, context: &mut DispatchContext) {
-    let bits = width.elements * copy.element_bits();
-    let value = format!("{bits} bits ({} x {})", width.elements, copy.src.tensor.dtype);
-    context.chose("vector width", value, Some(width.limit.clone()));
+    context.chose_width(width.elements, copy.src.tensor.dtype, &width.limit);
     context.chose("threads", threads.0, Some(threads.1));
     context.chose("elements a thread", share, None);
 }

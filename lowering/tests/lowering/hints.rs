@@ -1,0 +1,102 @@
+//! Verified hints.
+
+use crate::exec::{kernel, trace};
+use insta::assert_snapshot;
+use std::path::Path;
+use tirx_ir::Source;
+use tirx_lowering::{Options, Trace, lower};
+
+const SHARED: &str = "t = T.thread_id([64]); w = T.warp_id([2]); l = T.lane_id([32]); s = T.alloc_shared((512,), 'float32')";
+
+fn case_text(name: &str) -> String {
+    std::fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("tests/conformance/{name}.py"))).unwrap()
+}
+
+fn lowered(text: &str) -> Trace {
+    lower(Source::new("kernel.py", text), &Options::default())
+}
+
+/// Of the first op.
+fn hints(trace: &Trace) -> String {
+    let hints = trace.hints(trace.dispatches[0].stmt.id());
+    hints.iter().map(ToString::to_string).collect::<Vec<_>>().join("\n")
+}
+
+fn check(op: &str) -> String {
+    hints(&trace(&format!("{SHARED}; {op}")))
+}
+
+#[test]
+fn a_row_stride_is_padded_or_trimmed() {
+    let text = case_text("copy/odd_row_stride");
+    assert_snapshot!(hints(&lowered(&text)), @"");
+    assert_eq!(lowered(&text.replace("(16, 33)", "(16, 36)")).dispatches[0].vector_bits, Some(128));
+    let padded = "p = T.alloc_shared((16, 32), 'float32', layout=TileLayout(S[(16, 32) : (34, 1)]))";
+    assert_snapshot!(check(&format!("{padded}; Tx.cta.copy(p, A.view(16, 32))")), @"");
+}
+
+#[test]
+fn an_uneven_share_gets_other_counts() {
+    assert_snapshot!(hints(&lowered(&case_text("copy/uneven_share"))), @"");
+    assert_snapshot!(check("Tx.cta.copy(s[0:480], A[0:480])"), @"");
+}
+
+#[test]
+fn part_of_a_team_gets_another_scope_or_loses_its_condition() {
+    assert_snapshot!(hints(&lowered(&case_text("copy/half_a_warp"))), @"");
+    assert_snapshot!(check("if w == 1:\n Tx.cta.copy(s, A)"), @"");
+    assert_snapshot!(check("if w == 1 and l >= 16:\n Tx.warp.copy(s, A)"), @"");
+}
+
+#[test]
+fn obstacles_that_hide_one_another_are_removed_together() {
+    assert_snapshot!(check("Tx.cta.copy(s[1:257], A[3:259])"), @"");
+}
+
+#[test]
+fn refused_ops_get_hints() {
+    let cases = ["cluster_scope_op", "misaligned_warpgroup", "mixed_operands", "regions_differ", "unknown_variant"];
+    let shown = cases.map(|name| format!("{name}:\n{}", hints(&lowered(&case_text(&format!("errors/{name}"))))));
+    assert_snapshot!(shown.join("\n"), @"");
+}
+
+#[test]
+fn a_hint_that_needs_no_edit_carries_its_options() {
+    let row_sum = "x = T.alloc_local((16,), 'float32'); y = T.alloc_local((1,), 'float32'); Tx.sum(y, x, axes=(0,))";
+    for (op, variant) in [
+        ("Tx.cta.copy(s, A, dispatch='fallback')", "vec_auto"),
+        ("Tx.cta.copy(B[0:512], A)", "staged"),
+        (row_sum, "packed_add_sum"),
+    ] {
+        let text = kernel(&format!("{SHARED}; {op}"));
+        let trace = lowered(&text);
+        let hint = trace.hints(trace.dispatches[0].stmt.id()).remove(0);
+        let changed = lower(Source::new("kernel.py", &text), &hint.options.unwrap());
+        assert_eq!([&hint.variant, &changed.dispatches[0].winner().unwrap().variant], [variant; 2]);
+    }
+}
+
+#[test]
+fn nothing_is_offered_that_gains_nothing_or_harms_another_op() {
+    assert_eq!(check("Tx.cta.copy(s, A)"), "");
+    let uneven = "Tx.cta.copy(s[0:96], A[0:96])";
+    assert!(check(uneven).contains("a CTA of"));
+    let spread = "r = T.alloc_local((64,), 'float32', layout=TileLayout(S[64 : 1 @ tx])); Tx.cta.zero(r)";
+    assert!(!check(&format!("{uneven}; {spread}")).contains("a CTA of"));
+}
+
+#[test]
+fn zz_sweep() {
+    let root = Path::new(env!("CARGO_MANIFEST_DIR"));
+    let dirs = std::fs::read_dir(root.join("tests/conformance")).unwrap().map(|d| d.unwrap().path()).chain([root.join("../samples/kernels")]);
+    for file in dirs.filter(|d| d.is_dir()).flat_map(|d| std::fs::read_dir(d).unwrap()).map(|f| f.unwrap().path()).filter(|f| f.extension().is_some_and(|e| e == "py")) {
+        let trace = lowered(&std::fs::read_to_string(&file).unwrap());
+        for d in &trace.dispatches {
+            let t = std::time::Instant::now();
+            let h = trace.hints(d.stmt.id());
+            println!("@H {}", d.headline());
+            println!("@T {} {:?}", t.elapsed().as_millis(), file.file_stem().unwrap());
+            for h in h { println!("@ {:?} {}: {h}", file.file_stem().unwrap(), d.op); }
+        }
+    }
+}
