@@ -43,7 +43,18 @@ fn a_callback_names_its_statements_in_the_next_stage() {
         let text = tirx_ir::print::block(std::slice::from_ref(placed));
         format!("{} {:?}, {} statements\n{text}", each.kind.name(), each.tensor, each.placed.len())
     });
-    assert_snapshot!(shown.collect::<Vec<_>>().join("\n"), @"");
+    assert_snapshot!(shown.collect::<Vec<_>>().join("\n"), @r#"
+    private_alloc Some(scratch), 1 statements
+    scratch = T.alloc_shared((32,), "float32", annotations={"private_for": "sum"})
+
+    post_buffer_def_stmt Some(scratch), 2 statements
+    if 1 < threadIdx_x and threadIdx_x < 32:
+        scratch[threadIdx_x] = T.float32(0.0)
+
+    post_buffer_def_stmt Some(s), 2 statements
+    if 1 < threadIdx_x and threadIdx_x < 32:
+        s[threadIdx_x] = T.float32(0.0)
+    "#);
     let order: Vec<_> = stage.statements().collect();
     let follower = order.iter().position(|stmt| stmt.id() == trace.dispatches[1].callback_uses[0].placed[0]).unwrap();
     assert_eq!(order[follower - 1].kind().defined_tensors()[0].name(), "s");
@@ -69,7 +80,12 @@ fn a_dry_run_lists_what_an_op_needs_even_where_it_is_shared() {
         format!("[{}]", each.collect::<Vec<_>>().join("; "))
     };
     assert!(trace.dispatches[1].callback_uses.is_empty());
-    assert_snapshot!(trace.dispatches.iter().map(listed).collect::<Vec<_>>().join("\n"), @"");
+    assert_snapshot!(trace.dispatches.iter().map(listed).collect::<Vec<_>>().join("\n"), @r#"
+    [scratch [32] private to the variant; partial [1] in the op's own code]
+    [scratch [32] private to the variant; partial [1] in the op's own code]
+    [s [512] given as `workspace["scratch"]`; partial [1] in the op's own code]
+    []
+    "#);
 }
 
 #[test]
@@ -89,14 +105,25 @@ fn a_headline_names_the_winner_and_one_condition() {
         "Tx.cta.copy(s, A, dispatch='fallback')",
         "Tx.cta.copy(s, A, dispatch='vec_32b')",
         "Tx.cta.copy(s, A, dispatch='fast')",
-        "Tx.cta.copy(s[0:64], A)",
+        "Tx.cta.sqrt(s, A)",
         "Tx.cta.memset(s, 0)",
         "m = T.decl_buffer((512,), 'float32', scope='tmem', allocated_addr=0); Tx.copy_async(m, s)",
     ];
     let mut traces = Vec::from(ops.map(|op| trace(&format!("{SHARED}; {op}"))));
     traces.extend([trace(ROW_SUM), with(ROW_SUM, Options { arch: Arch::SM_100A, ..Options::default() })]);
-    let headline = |trace: &Trace| trace.dispatches.first().map_or(format!("{:?}", trace.failure), Decision::headline);
-    assert_snapshot!(traces.iter().map(headline).collect::<Vec<_>>().join("\n"), @"");
+    let headline = |trace: &Trace| trace.dispatches[0].headline();
+    assert_snapshot!(traces.iter().map(headline).collect::<Vec<_>>().join("\n"), @r#"
+    `fallback` wins, with 32-bit accesses; ahead of it, `vec_auto` needs an element count that 64 threads divide and found 150 elements.
+    `vec_auto` wins, with 128-bit accesses; ahead of it, `ldstmatrix` needs a copy between shared and local and found a copy from global to shared.
+    `fallback` wins because it is forced, with 32-bit accesses.
+    The forced variant is refused: `vec_32b` needs thread scope and found cta scope.
+    `copy` has no variant named "fast".
+    No variant takes this `sqrt`: of those tried, `smem` needs every operand in shared memory and found `s` in shared and `A` in global.
+    TVM declares `memset`, but has no variant of it for CUDA.
+    `smem->tmem` may take this `copy_async`, but it is a Blackwell variant, whose other conditions and code are left out here; lower it with the TVM engine (`--engine tvm`, not available yet).
+    `local` wins, as the first choice for `sum` on sm_90a.
+    Blackwell's `packed_add_sum` wins, and is written here with scalar instructions; its real ones need the TVM engine (`--engine tvm`, not available yet).
+    "#);
 }
 
 #[test]
@@ -105,7 +132,7 @@ fn candidates_that_had_no_try_say_whether_they_would_pass() {
     let decision = &trace.dispatches[0];
     let tried = decision.candidates.iter().filter_map(|each| decision.if_tried(each));
     let shown = tried.map(|each| format!("{}: {}", each.variant, each.unmet().map_or("passes", |unmet| &unmet.name)));
-    assert_snapshot!(shown.collect::<Vec<_>>().join(", "), @"");
+    assert_snapshot!(shown.collect::<Vec<_>>().join(", "), @"vec_128b: passes, vec_16b: whole elements, vec_256b: one vector, vec_32b: one vector, vec_64b: one vector, staged: memory, fallback: passes");
 }
 
 #[test]

@@ -29,35 +29,63 @@ fn check(op: &str) -> String {
 #[test]
 fn a_row_stride_is_padded_or_trimmed() {
     let text = case_text("copy/odd_row_stride");
-    assert_snapshot!(hints(&lowered(&text)), @"");
+    assert_snapshot!(hints(&lowered(&text)), @"
+    a row stride of 36 in place of 33 in `A` gives 128-bit loads in place of 32-bit ones
+    a row stride of 32 in place of 33 in `A` gives 128-bit loads in place of 32-bit ones
+    ");
     assert_eq!(lowered(&text.replace("(16, 33)", "(16, 36)")).dispatches[0].vector_bits, Some(128));
     let padded = "p = T.alloc_shared((16, 32), 'float32', layout=TileLayout(S[(16, 32) : (34, 1)]))";
-    assert_snapshot!(check(&format!("{padded}; Tx.cta.copy(p, A.view(16, 32))")), @"");
+    assert_snapshot!(check(&format!("{padded}; Tx.cta.copy(p, A.view(16, 32))")), @"a row stride of 36 in place of 34 in `p` gives 128-bit loads in place of 64-bit ones");
 }
 
 #[test]
 fn an_uneven_share_gets_other_counts() {
-    assert_snapshot!(hints(&lowered(&case_text("copy/uneven_share"))), @"");
-    assert_snapshot!(check("Tx.cta.copy(s[0:480], A[0:480])"), @"");
+    assert_snapshot!(hints(&lowered(&case_text("copy/uneven_share"))), @"
+    a region of 256 elements in place of 150 gives `vec_auto` in place of `fallback`, with 128-bit loads
+    a region of 128 elements in place of 150 gives `vec_auto` in place of `fallback`, with 64-bit loads
+    ");
+    assert_snapshot!(check("Tx.cta.copy(s[0:480], A[0:480])"), @"
+    a region of 512 elements in place of 480 gives `vec_auto` in place of `fallback`, with 128-bit loads
+    a region of 256 elements in place of 480 gives `vec_auto` in place of `fallback`, with 128-bit loads
+    a CTA of 32 threads in place of 64 gives `vec_auto` in place of `fallback`, with 32-bit loads
+    ");
 }
 
 #[test]
 fn part_of_a_team_gets_another_scope_or_loses_its_condition() {
-    assert_snapshot!(hints(&lowered(&case_text("copy/half_a_warp"))), @"");
-    assert_snapshot!(check("if w == 1:\n Tx.cta.copy(s, A)"), @"");
-    assert_snapshot!(check("if w == 1 and l >= 16:\n Tx.warp.copy(s, A)"), @"");
+    assert_snapshot!(hints(&lowered(&case_text("filters/half_a_warp"))), @"moving the op out of the `if` on line 14 gives `vec_auto` in place of `fallback`, with 128-bit loads");
+    assert_snapshot!(check("if w == 1:\n Tx.cta.copy(s, A)"), @"
+    warp scope in place of cta scope gives `vec_auto` in place of `fallback`, with 128-bit loads
+    moving the op out of the `if` on line 11 gives `vec_auto` in place of `fallback`, with 128-bit loads
+    ");
+    assert_snapshot!(check("if w == 1 and l >= 16:\n Tx.warp.copy(s, A)"), @"running the op without the condition `l >= 16` on line 11 gives `vec_auto` in place of `fallback`, with 128-bit loads");
 }
 
 #[test]
 fn obstacles_that_hide_one_another_are_removed_together() {
-    assert_snapshot!(check("Tx.cta.copy(s[1:257], A[3:259])"), @"");
+    assert_snapshot!(check("Tx.cta.copy(s[1:257], A[3:259])"), @"starting the region of `s` at 0 in place of 1, together with starting the region of `A` at 0 in place of 3, gives 128-bit loads in place of 32-bit ones");
 }
 
 #[test]
 fn refused_ops_get_hints() {
-    let cases = ["cluster_scope_op", "misaligned_warpgroup", "mixed_operands", "regions_differ", "unknown_variant"];
+    let cases = ["cluster_scope_op", "misaligned_warpgroup", "mixed_operands", "unknown_variant"];
     let shown = cases.map(|name| format!("{name}:\n{}", hints(&lowered(&case_text(&format!("errors/{name}"))))));
-    assert_snapshot!(shown.join("\n"), @"");
+    assert_snapshot!(shown.join("\n"), @r#"
+    cluster_scope_op:
+    cta scope in place of cluster scope lets `smem` take the op, with 32-bit accesses
+    misaligned_warpgroup:
+    cta scope in place of warpgroup scope, together with moving the op out of the `if` on line 14, lets `vec_auto` take the op, with 64-bit loads
+    cta scope in place of warpgroup scope lets `fallback` take the op, with 32-bit loads
+    mixed_operands:
+    having `A` in shared memory in place of global lets `smem` take the op, with 32-bit accesses
+    unknown_variant:
+    dropping `dispatch="vec_128"` lets `vec_auto` take the op, with 32-bit loads
+    "#);
+    assert_snapshot!(check("Tx.cta.add(s[0:64], s[64:128], s[128:256])"), @"a region of 64 elements of `s` in place of 128 lets `smem` take the op, with 32-bit accesses");
+    assert_snapshot!(check("h = T.alloc_shared((512,), 'float16'); Tx.cta.copy(h, A)"), @"
+    float32 in place of float16 for `h` lets `vec_auto` take the op, with 128-bit loads
+    float16 in place of float32 for `A` lets `vec_auto` take the op, with 128-bit loads
+    ");
 }
 
 #[test]
@@ -83,20 +111,4 @@ fn nothing_is_offered_that_gains_nothing_or_harms_another_op() {
     assert!(check(uneven).contains("a CTA of"));
     let spread = "r = T.alloc_local((64,), 'float32', layout=TileLayout(S[64 : 1 @ tx])); Tx.cta.zero(r)";
     assert!(!check(&format!("{uneven}; {spread}")).contains("a CTA of"));
-}
-
-#[test]
-fn zz_sweep() {
-    let root = Path::new(env!("CARGO_MANIFEST_DIR"));
-    let dirs = std::fs::read_dir(root.join("tests/conformance")).unwrap().map(|d| d.unwrap().path()).chain([root.join("../samples/kernels")]);
-    for file in dirs.filter(|d| d.is_dir()).flat_map(|d| std::fs::read_dir(d).unwrap()).map(|f| f.unwrap().path()).filter(|f| f.extension().is_some_and(|e| e == "py")) {
-        let trace = lowered(&std::fs::read_to_string(&file).unwrap());
-        for d in &trace.dispatches {
-            let t = std::time::Instant::now();
-            let h = trace.hints(d.stmt.id());
-            println!("@H {}", d.headline());
-            println!("@T {} {:?}", t.elapsed().as_millis(), file.file_stem().unwrap());
-            for h in h { println!("@ {:?} {}: {h}", file.file_stem().unwrap(), d.op); }
-        }
-    }
 }

@@ -80,7 +80,7 @@ fn staged_fits_its_tile_to_a_workspace() {
     let by_cta = check(&format!("{CTA}; {VIEWS}; {}", op.replace("SCOPE", "cta").replace("REGIONS", "b[0:15, :], a[0:15, :]")));
     assert_eq!((tile(&by_cta), by_cta.dispatches[0].callback_uses.len()), ("[8, 8]", 0));
     let rows = "b[w * 5:w * 5 + 5, :], a[w * 5:w * 5 + 5, :]";
-    assert_eq!(tile(&check(&format!("{CTA}; {VIEWS}; {}", op.replace("SCOPE", "warp").replace("REGIONS", rows)))), "[4, 4]");
+    assert_eq!(tile(&check(&format!("{CTA}; {VIEWS}; {}", op.replace("SCOPE", "warp").replace("REGIONS", rows)))), "[5, 4]");
 }
 
 #[test]

@@ -73,7 +73,7 @@ fn worth_trying(&Trial { trace, module, before }: &Trial) -> Vec<Change> {
         operands::starts(&call),
         if before.winner().is_none() { operands::agreements(&call, module) } else { Vec::new() },
         operands::element_counts(&call, threads.clamp(1, 1024)),
-        surroundings::thread_counts(before, elements),
+        surroundings::thread_counts(trace, before, elements),
     ]
     .concat()
 }

@@ -35,7 +35,11 @@ pub(super) fn guards(trace: &Trace, decision: &Decision) -> Vec<Change> {
 }
 
 /// Other CTA sizes, in whole warps and within a factor of four, that divide the op's elements. The nearest come first.
-pub(super) fn thread_counts(decision: &Decision, elements: Option<i64>) -> Vec<Change> {
+pub(super) fn thread_counts(trace: &Trace, decision: &Decision, elements: Option<i64>) -> Vec<Change> {
+    // In a CTA of another size, such a condition would pick other threads, or none.
+    if is_under_thread_condition(trace, decision) {
+        return Vec::new();
+    }
     let launched = decision.launch_params.get(&ThreadTag::Thread(Dim::X)).and_then(|(_, extent)| extent.as_int());
     let (Some(old @ 1..=1024), Some(elements), ExecScope::Cta) = (launched, elements, decision.context.scope) else {
         return Vec::new();
@@ -48,6 +52,16 @@ pub(super) fn thread_counts(decision: &Decision, elements: Option<i64>) -> Vec<C
             .caveat("code that deals out work by thread or warp id must change with it")
     };
     counts.into_iter().map(change).collect()
+}
+
+fn is_under_thread_condition(trace: &Trace, decision: &Decision) -> bool {
+    let declared = trace.regions.iter().flat_map(|region| &region.scope_ids.declared);
+    let within_cta = declared.filter(|each| each.def.scope.parent() >= ExecScope::Cta);
+    let ids: Vec<_> = within_cta.flat_map(|each| &each.def.def_ids).collect();
+    trace.stages[0].statements().any(|stmt| {
+        matches!(stmt.kind(), StmtKind::If { condition, .. } if ids.iter().any(|id| condition.uses(id)))
+            && statements(std::slice::from_ref(stmt)).any(|each| each.id() == decision.stmt.id())
+    })
 }
 
 /// Dropping a forced variant, forcing one of our own, and Blackwell.
