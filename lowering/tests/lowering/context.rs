@@ -76,7 +76,10 @@ fn a_tma_descriptor_is_placed_on_the_host_and_reused() {
 fn a_dry_run_lists_what_an_op_needs_even_where_it_is_shared() {
     let trace = trace(&format!("{SHARED}; {SUM}); {SUM}); {SUM}, workspace={{'scratch': s}}); Tx.cta.zero(s)"));
     let listed = |decision: &Decision| {
-        let each = decision.dry_run().into_iter().map(|it| format!("{} {:?} {}", it.tensor.name(), it.tensor.shape, it.provider));
+        let each = decision
+            .dry_run()
+            .into_iter()
+            .map(|it| format!("{} {:?} {}", it.tensor.name(), it.tensor.shape, it.provider));
         format!("[{}]", each.collect::<Vec<_>>().join("; "))
     };
     assert!(trace.dispatches[1].callback_uses.is_empty());

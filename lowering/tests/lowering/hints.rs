@@ -6,7 +6,8 @@ use std::path::Path;
 use tirx_ir::Source;
 use tirx_lowering::{Options, Trace, lower};
 
-const SHARED: &str = "t = T.thread_id([64]); w = T.warp_id([2]); l = T.lane_id([32]); s = T.alloc_shared((512,), 'float32')";
+const SHARED: &str =
+    "t = T.thread_id([64]); w = T.warp_id([2]); l = T.lane_id([32]); s = T.alloc_shared((512,), 'float32')";
 
 fn case_text(name: &str) -> String {
     std::fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("tests/conformance/{name}.py"))).unwrap()

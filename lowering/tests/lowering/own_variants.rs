@@ -76,11 +76,16 @@ fn staged_sizes_its_tile_by_the_ranges_of_loops() {
 
 #[test]
 fn staged_fits_its_tile_to_a_workspace() {
-    let op = "W = T.alloc_shared((100,), 'float32'); Tx.SCOPE.copy(REGIONS, dispatch='staged', workspace={'staging': W})";
-    let by_cta = check(&format!("{CTA}; {VIEWS}; {}", op.replace("SCOPE", "cta").replace("REGIONS", "b[0:15, :], a[0:15, :]")));
+    let op =
+        "W = T.alloc_shared((100,), 'float32'); Tx.SCOPE.copy(REGIONS, dispatch='staged', workspace={'staging': W})";
+    let by_cta =
+        check(&format!("{CTA}; {VIEWS}; {}", op.replace("SCOPE", "cta").replace("REGIONS", "b[0:15, :], a[0:15, :]")));
     assert_eq!((tile(&by_cta), by_cta.dispatches[0].callback_uses.len()), ("[8, 8]", 0));
     let rows = "b[w * 5:w * 5 + 5, :], a[w * 5:w * 5 + 5, :]";
-    assert_eq!(tile(&check(&format!("{CTA}; {VIEWS}; {}", op.replace("SCOPE", "warp").replace("REGIONS", rows)))), "[5, 4]");
+    assert_eq!(
+        tile(&check(&format!("{CTA}; {VIEWS}; {}", op.replace("SCOPE", "warp").replace("REGIONS", rows)))),
+        "[5, 4]"
+    );
 }
 
 #[test]
@@ -102,11 +107,16 @@ fn two_level_reduces_what_the_op_means() {
 
 #[test]
 fn they_refuse_what_they_cannot_do() {
-    let reduce = |op: &str, key: &str| format!("Tx.cta.{op}(B[0:1], A, axes=(0,), dispatch='two_level', workspace={{'{key}': W}})");
+    let reduce = |op: &str, key: &str| {
+        format!("Tx.cta.{op}(B[0:1], A, axes=(0,), dispatch='two_level', workspace={{'{key}': W}})")
+    };
     let shared = |length: usize| format!("{CTA}; W = T.alloc_shared(({length},), 'float32')");
     check_unmet(&format!("{}; {}", shared(31), reduce("sum", "scratch")), "workspace");
     check_unmet(&format!("{}; {}", shared(32), reduce("sum", "staging")), "workspace key");
-    check_unmet(&format!("{}; {}; {}", shared(32), reduce("sum", "scratch"), reduce("max", "scratch")), "own workspace");
+    check_unmet(
+        &format!("{}; {}; {}", shared(32), reduce("sum", "scratch"), reduce("max", "scratch")),
+        "own workspace",
+    );
     check_unmet(&format!("{}; Tx.cta.copy(W, A[0:32], dispatch='staged')", shared(32)), "memory");
     check_unmet(&format!("{CTA}; if w == 0:\n Tx.cta.copy(B[0:512], A, dispatch='staged')"), "all threads arrive");
     check_unmet("T.thread_id([48]); Tx.cta.copy(B[0:512], A, dispatch='staged')", "whole warps");

@@ -4,8 +4,8 @@ use crate::{Arch, Forcing};
 use rustc_hash::FxHashMap;
 use tirx_ir::rewrite::{Rewriter, rewrite_parts};
 use tirx_ir::{
-    BinaryOp, Block, DType, ExecScope, Expr, ExprKind, Layout, MemoryScope, Range, ScopeBinding, Stmt, StmtId, StmtKind,
-    Tensor, TensorType, TileArg, TileCall,
+    BinaryOp, Block, DType, ExecScope, Expr, ExprKind, Layout, MemoryScope, Range, ScopeBinding, Stmt, StmtId,
+    StmtKind, Tensor, TensorType, TileArg, TileCall,
 };
 
 /// Of the changes of one kind, only the best is offered.
@@ -56,7 +56,11 @@ impl Change {
 #[derive(Clone, Debug)]
 pub(super) enum Edit {
     /// One range of the op's argument at this position.
-    Range { arg: usize, dimension: usize, range: Range },
+    Range {
+        arg: usize,
+        dimension: usize,
+        range: Range,
+    },
     Scope(ExecScope),
     Forcing(Forcing),
     Arch(Arch),
@@ -69,7 +73,10 @@ pub(super) enum Edit {
 #[derive(Clone, Debug)]
 pub(super) enum TensorEdit {
     /// Of a tensor with the default layout.
-    Extent { dimension: usize, extent: i64 },
+    Extent {
+        dimension: usize,
+        extent: i64,
+    },
     Layout(Layout),
     Type(DType),
     Memory(MemoryScope),

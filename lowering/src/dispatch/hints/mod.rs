@@ -134,7 +134,14 @@ impl Success<'_> {
             Some((first, rest)) if !rest.is_empty() => format!("{first}, together with {},", rest.join(" and ")),
             _ => words.concat(),
         };
-        Hint { change, effect: effect(before, after, &variant), caveats, variant, vector_bits: after.vector_bits, options }
+        Hint {
+            change,
+            effect: effect(before, after, &variant),
+            caveats,
+            variant,
+            vector_bits: after.vector_bits,
+            options,
+        }
     }
 }
 

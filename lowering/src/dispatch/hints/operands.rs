@@ -56,7 +56,8 @@ fn resized_rows(tensor: &Tensor, module: &Module) -> Vec<Change> {
         ))
     };
     let trimmed = old / vector * vector;
-    let fits = |region: &Region| region.tensor != *tensor || end(&region.ranges[dimension]).is_some_and(|it| it <= trimmed);
+    let fits =
+        |region: &Region| region.tensor != *tensor || end(&region.ranges[dimension]).is_some_and(|it| it <= trimmed);
     let may_trim = module.statements().all(|stmt| match stmt.kind() {
         StmtKind::Tile(call) => call.regions().all(fits),
         _ => true,
@@ -136,7 +137,8 @@ fn resized(call: &TileCall, first: &Region, depth: usize, old: i64, new: i64) ->
     }
     let shape = |size: i64| {
         let extents = long_dimensions(first).enumerate();
-        let extents = extents.map(|(at, (_, range))| if at == depth { size.to_string() } else { range.extent.to_string() });
+        let extents =
+            extents.map(|(at, (_, range))| if at == depth { size.to_string() } else { range.extent.to_string() });
         extents.collect::<Vec<_>>().into_iter().rev().collect::<Vec<_>>().join(" x ")
     };
     grown.dedup();
@@ -145,7 +147,10 @@ fn resized(call: &TileCall, first: &Region, depth: usize, old: i64, new: i64) ->
         true if grown.is_empty() => (Kind::MoreElements, "the op then writes the added elements too".into()),
         true => (Kind::MoreElements, format!("pad {} to hold them", grown.join(" and "))),
     };
-    Some(Change::new(kind, format!("a region of {} elements in place of {}", shape(new), shape(old)), edits).caveat(caveat))
+    Some(
+        Change::new(kind, format!("a region of {} elements in place of {}", shape(new), shape(old)), edits)
+            .caveat(caveat),
+    )
 }
 
 /// Gives one operand the shape, type or memory of another.
@@ -187,6 +192,7 @@ fn same_shape(arg: usize, region: &Region, model: &Region) -> Option<Change> {
         range: Range::new(&range.min, extent),
     });
     let shown = |sizes: &[i64]| sizes.iter().rev().map(i64::to_string).collect::<Vec<_>>().join(" x ");
-    let words = format!("a region of {} elements of `{}` in place of {}", shown(&new), region.tensor.name(), shown(&old));
+    let words =
+        format!("a region of {} elements of `{}` in place of {}", shown(&new), region.tensor.name(), shown(&old));
     shrinks.then(|| Change::new(Kind::MatchShape(region.tensor.clone()), words, edits))
 }

@@ -27,7 +27,8 @@ fn lower(call: &TileCall, context: &mut DispatchContext) -> Result<Block, Refusa
     let reduction = Reduction::of(call)?;
     scope_among(context, &[ExecScope::Cta])?;
     for tensor in [&reduction.src.tensor, &reduction.dst.tensor] {
-        let condition = Condition::new("memory", format!("`{}` in shared or global memory", tensor.name()), tensor.scope);
+        let condition =
+            Condition::new("memory", format!("`{}` in shared or global memory", tensor.name()), tensor.scope);
         context.require(tensor.scope.is_shared() || tensor.scope == MemoryScope::Global, condition)?;
     }
     reduction.check_types(context)?;
@@ -43,7 +44,8 @@ fn lower(call: &TileCall, context: &mut DispatchContext) -> Result<Block, Refusa
         return Ok(code);
     }
     let (thread, terms) = (context.thread_in_cta(), dimensions.terms());
-    let (is_even, rounds) = (context.analyzer().can_prove_divisible(&terms, threads), (&terms + (threads - 1)) / threads);
+    let (is_even, rounds) =
+        (context.analyzer().can_prove_divisible(&terms, threads), (&terms + (threads - 1)) / threads);
     context.chose("threads", threads, Some("the size of the cta".into()));
     context.chose("terms a thread", &rounds, None);
 

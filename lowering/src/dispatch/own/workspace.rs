@@ -26,7 +26,8 @@ pub(super) fn given(
 ) -> Checked<Option<(Tensor, i64)>> {
     let keys: Vec<_> = call.workspace.keys().collect();
     let known = Condition::new("workspace key", format!("no key in `workspace=` but {key:?}"), format!("{keys:?}"));
-    context.require(keys.iter().all(|&each| each == key), known.remedy(format!("write `workspace={{{key:?}: ...}}`")))?;
+    context
+        .require(keys.iter().all(|&each| each == key), known.remedy(format!("write `workspace={{{key:?}: ...}}`")))?;
     let Some(tensor) = call.workspace.get(key) else { return Ok(None) };
 
     let is_suitable = tensor.scope.is_shared()

@@ -5,8 +5,8 @@ use crate::dispatch::conditions::Checked;
 use crate::dispatch::context::DispatchContext;
 use crate::dispatch::regions::{element_count, indices_at, repeat};
 use tirx_ir::{
-    AttrValue, Block, DType, Expr, ExprKind, Intrinsic, LoopKind, MemoryScope, Number, Range, Region, ScalarType, Stmt, Tensor,
-    TensorType, TileCall, TileOp,
+    AttrValue, Block, DType, Expr, ExprKind, Intrinsic, LoopKind, MemoryScope, Number, Range, Region, ScalarType, Stmt,
+    Tensor, TensorType, TileCall, TileOp,
 };
 
 pub(in crate::dispatch) struct Reduction<'a> {
@@ -107,7 +107,8 @@ impl<'a> Reduction<'a> {
     /// Combines `partial` over each group of `lanes` lanes. The whole warp takes part, lanes without a result too.
     pub fn butterfly(&self, partial: &Expr, lanes: i64) -> Block {
         let exchange = |bit: u32| {
-            let args = vec![Expr::int(u32::MAX.into(), DType::U32), partial.clone(), (1_i64 << bit).into(), lanes.into()];
+            let args =
+                vec![Expr::int(u32::MAX.into(), DType::U32), partial.clone(), (1_i64 << bit).into(), lanes.into()];
             self.fold_into(partial, Expr::call(Intrinsic::ShuffleXor, args))
         };
         (0..lanes.ilog2()).map(exchange).collect()
@@ -156,7 +157,12 @@ pub(in crate::dispatch) fn assign(target: &Expr, value: Expr) -> Stmt {
 }
 
 /// Allocates registers, and gives a way to name each.
-pub(in crate::dispatch) fn registers(name: &str, dtype: DType, count: i64, code: &mut Block) -> impl Fn(Expr) -> Expr + use<> {
+pub(in crate::dispatch) fn registers(
+    name: &str,
+    dtype: DType,
+    count: i64,
+    code: &mut Block,
+) -> impl Fn(Expr) -> Expr + use<> {
     let tensor = Tensor::new(name, TensorType::new(dtype, vec![count.into()], MemoryScope::Local));
     code.push(Stmt::alloc(&tensor));
     move |index| Expr::load(&tensor, vec![index])
