@@ -119,7 +119,7 @@ fn summary(reach: &Reach, survey: &Survey) -> String {
         None => "Dispatch has no box here".into(),
     };
     match &reach.actual {
-        Actual::Unknown { why, .. } => format!("{believed}; which arrive {}.", why.text),
+        Actual::Unknown { why, .. } => format!("{believed}; who arrives {}.", why.text),
         Actual::Known(real) if real.is_empty() => format!("{believed}; none arrives, in any CTA."),
         Actual::Known(real) => {
             let (verb, noun) = if real.len() == 1 { ("arrives", "thread") } else { ("arrive", "threads") };
@@ -141,7 +141,7 @@ struct Op<'a> {
 impl Op<'_> {
     fn warning(&self, untracked: Option<&str>) -> Option<Diagnostic> {
         let Self { call: TileCall { op, scope, .. }, reach, survey, .. } = self;
-        let names: Vec<_> = reach.causes.iter().map(|cause| named(self.trace, cause)).collect();
+        let names: Vec<_> = reach.causes.iter().map(|cause| self.blame(cause)).collect();
         let because = if names.is_empty() { String::new() } else { format!(", because of {}", names.join(" and ")) };
         let counts = reach.believed_count().unwrap_or(0);
         let counted = format!("dispatch counts {} at this {op}", threads(counts));
@@ -200,13 +200,20 @@ impl Op<'_> {
                     "harmless if each {scope} arrives whole or not at all; otherwise the share of those who stay away is not done{}",
                     self.waits()
                 );
-                (format!("{counted}, but which arrive {}", why.text), help)
+                (format!("{counted}, but who arrives {}", why.text), help)
             }
             _ => return None,
         };
         let spans = reach.causes.iter().filter_map(|cause| head(self.trace, cause));
         let warning = Diagnostic::warning(message).at_stmt(self.stmt.span()).help(help);
         Some(spans.fold(warning, |warning, span| warning.label(span, "the cause")))
+    }
+
+    fn blame(&self, cause: &Stmt) -> String {
+        let path = self.trace.outline().path(self.stmt);
+        let is_in_else = matches!(cause.kind(), StmtKind::If { otherwise, .. }
+            if otherwise.iter().any(|inner| path.iter().any(|around| around.id() == inner.id())));
+        format!("{}{}", if is_in_else { "the `else` of " } else { "" }, named(self.trace, cause))
     }
 
     /// What more follows where the op's code holds a barrier, or an instruction of the whole warp.

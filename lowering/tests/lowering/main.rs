@@ -8,5 +8,6 @@ mod exec;
 mod hints;
 mod own_variants;
 mod passes;
+mod reach;
 mod stages;
 mod tma;
