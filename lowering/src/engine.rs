@@ -66,6 +66,8 @@ fn load(source: Source, options: &Options) -> Trace {
         engine: Engine::Native,
         options: options.clone(),
         unknown_settings: options.settings.keys().filter(|name| !takes(name)).cloned().collect(),
+        compile_time_parameters: loaded.compile_time_parameters,
+        lacks_settings: loaded.lacks_settings,
         kernels: loaded.kernels,
         kernel: loaded.kernel,
         suggested_settings: loaded.suggested_settings,

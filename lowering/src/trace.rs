@@ -45,6 +45,10 @@ pub struct Trace {
     pub suggested_arch: Option<crate::Arch>,
     /// Settings that name no constexpr parameter, scalar parameter or symbolic size of the kernel.
     pub unknown_settings: Vec<String>,
+    /// The constexpr parameters, and the arguments of a factory.
+    pub compile_time_parameters: Vec<String>,
+    /// Whether the failure is that one of those has no value.
+    pub lacks_settings: bool,
     /// Never empty: the first is the source.
     pub stages: Vec<Stage>,
     /// One for each `T.device_entry()`.

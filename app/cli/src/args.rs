@@ -84,6 +84,9 @@ pub struct Common {
     /// A symbolic size, or a scalar or constexpr parameter; may be repeated
     #[arg(long = "set", global = true, value_name = "NAME=VALUE", value_parser = named::<String>)]
     pub settings: Vec<(String, String)>,
+    /// Force a variant on the tile ops of a source line, as `dispatch=` would; may be repeated
+    #[arg(long = "dispatch", global = true, value_name = "LINE=VARIANT", value_parser = forcing)]
+    pub forced: Vec<(usize, String)>,
     /// What lowers the kernel
     #[arg(long, global = true, default_value = "native")]
     pub engine: Engine,
@@ -178,6 +181,11 @@ pub enum Theme {
 fn named<T: From<String>>(text: &str) -> Result<(String, T), &'static str> {
     let parts = text.split_once('=').filter(|(name, value)| !name.trim().is_empty() && !value.is_empty());
     parts.map(|(name, value)| (name.trim().to_owned(), value.to_owned().into())).ok_or("write a name, `=` and a value")
+}
+
+fn forcing(text: &str) -> Result<(usize, String), &'static str> {
+    let parse = |(line, variant): (String, String)| Some((line.parse().ok()?, variant));
+    named(text).ok().and_then(parse).ok_or("write a line number, `=` and a variant's name, as in 12=fallback")
 }
 
 fn seconds(text: &str) -> Result<Duration, &'static str> {

@@ -5,7 +5,7 @@ use crate::output::{self, Status, Stop};
 use std::collections::BTreeMap;
 use std::io::Read;
 use std::path::Path;
-use tirx_ir::{Number, Parameter, Source, Var};
+use tirx_ir::{Diagnostic, Number, Parameter, Source, Var};
 use tirx_lowering::{Failure, Options, Trace};
 
 const LONGEST_FILE: u64 = 64 << 20;
@@ -46,12 +46,9 @@ pub fn options(common: &Common) -> Result<Options, Stop> {
             "give `--python` an interpreter's path",
         ));
     }
-    Ok(Options {
-        arch: common.arch,
-        kernel: common.kernel.clone(),
-        settings: common.settings.iter().cloned().collect(),
-        ..Options::default()
-    })
+    let (kernel, settings) = (common.kernel.clone(), common.settings.iter().cloned().collect());
+    let options = Options { arch: common.arch, kernel, settings, ..Options::default() };
+    Ok(common.forced.iter().fold(options, |options, (line, variant)| options.with_variant(*line, variant)))
 }
 
 /// Lowers a file as far as it goes. Only bad usage stops this.
@@ -60,9 +57,10 @@ pub fn trace(path: &Path, common: &Common) -> Result<Trace, Stop> {
     check_usage(&trace).map(|()| trace)
 }
 
-/// Whether `--kernel` and `--set` suit the file.
+/// Whether `--kernel`, `--dispatch` and `--set` suit the file.
 pub fn check_usage(trace: &Trace) -> Result<(), Stop> {
     check_kernel(trace)?;
+    check_compile_time_flags(trace)?;
     settings(trace)?;
     trace.unknown_settings.iter().try_for_each(|name| check_setting_is_known(trace, name))
 }
@@ -71,6 +69,7 @@ pub fn trace_with_spare_settings(path: &Path, common: &Common) -> Result<Trace, 
     let options = options(common)?;
     let trace = tirx_lowering::lower(source(path)?, &options);
     check_kernel(&trace)?;
+    check_compile_time_flags(&trace)?;
     if let Some(arch) = trace.suggested_arch.filter(|&arch| arch != options.arch && options.arch == Default::default())
     {
         output::note(&format!("lowering for {}; the file's ARCH suggests `--arch {arch}`", options.arch));
@@ -90,17 +89,27 @@ fn check_kernel(trace: &Trace) -> Result<(), Stop> {
     }
 }
 
+/// A constexpr parameter with no value, or `--dispatch` for a line with no op.
+fn check_compile_time_flags(trace: &Trace) -> Result<(), Stop> {
+    if let Some(stop) = Stop::of_trace(trace).filter(|_| trace.lacks_settings) {
+        return Err(Stop { status: Status::Usage, ..stop });
+    }
+    let usage = |error| Stop { status: Status::Usage, errors: vec![error], source: Some(trace.source.clone()) };
+    trace.override_error().map(usage).map_or(Ok(()), Err)
+}
+
 pub fn check_setting_is_known(trace: &Trace, name: &String) -> Result<(), Stop> {
     // The name may be in the part that could not be read.
     let is_read = trace.failure.as_ref().is_none_or(|failure| failure.stage != Failure::PARSE);
     if !is_read || !trace.unknown_settings.contains(name) {
         return Ok(());
     }
-    let names: Vec<_> = run_time_vars(trace).iter().map(|var| var.name().to_owned()).collect();
+    let mut names: Vec<_> = run_time_vars(trace).iter().map(|var| var.name().to_owned()).collect();
+    names.extend(trace.compile_time_parameters.iter().cloned());
     let help = if names.is_empty() {
-        "it has no symbolic size or scalar parameter; `--set` also takes `T.constexpr` parameters".into()
+        "it has no symbolic size, scalar parameter or `T.constexpr` parameter".into()
     } else {
-        format!("`--set` takes {}, and any `T.constexpr` parameter", names.join(", "))
+        format!("`--set` takes {}", names.join(", "))
     };
     Err(Stop::usage(format!("the kernel has nothing named `{name}` to set"), help))
 }
@@ -137,7 +146,12 @@ pub fn stage(trace: &Trace, name: Option<&str>) -> Result<usize, Stop> {
     }))
 }
 
-/// Reports the warnings, then any failure.
+/// Those of lowering, then those about the threads that reach each op.
+pub fn warnings(trace: &Trace) -> Vec<Diagnostic> {
+    trace.warnings.iter().chain(trace.thread_warnings()).cloned().collect()
+}
+
+/// Reports lowering's warnings, then any failure.
 pub fn conclude(trace: &Trace) -> Result<Status, Stop> {
     output::report(&trace.warnings, Some(&trace.source));
     Stop::of_trace(trace).map_or(Ok(Status::Fine), Err)

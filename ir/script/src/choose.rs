@@ -44,7 +44,7 @@ pub fn load(source: &Source, options: &LoadOptions) -> Loaded {
     match chosen {
         Some(chosen) => {
             loaded.kernel = Some(chosen.name.clone());
-            let mut settings = Settings { given: &options.settings, used: &mut loaded.used_settings };
+            let mut settings = Settings { given: &options.settings, loaded: &mut loaded };
             match settings.kernels_of(&mut py, chosen) {
                 Ok((entry, siblings)) => link(&entry, &siblings, &mut loaded),
                 Err(error) => loaded.diagnostics.push(*error.diagnostic),
@@ -169,7 +169,7 @@ fn link(entry: &Kernel, siblings: &[Rc<Kernel>], loaded: &mut Loaded) {
 
 struct Settings<'a> {
     given: &'a BTreeMap<String, String>,
-    used: &'a mut BTreeSet<String>,
+    loaded: &'a mut Loaded,
 }
 
 impl Settings<'_> {
@@ -226,9 +226,10 @@ impl Settings<'_> {
         let (mut args, mut missing) = (Args::default(), Vec::new());
         for parameter in function.named_parameters() {
             let name = parameter.name().as_str();
+            self.loaded.compile_time_parameters.extend(wanted(name).then(|| name.to_owned()));
             match self.given.get(name).map(|text| setting(py, text)) {
                 Some(value) if wanted(name) || (value.is_none() && optional.iter().any(|own| **own == *name)) => {
-                    self.used.insert(name.into());
+                    self.loaded.used_settings.insert(name.into());
                     args.keywords.push((name.into(), value));
                 }
                 None if wanted(name) && parameter.default.is_none() => missing.push(parameter),
@@ -236,6 +237,7 @@ impl Settings<'_> {
             }
         }
         let Some(first) = missing.first() else { return Ok(args) };
+        self.loaded.lacks_settings = true;
         let flags: Vec<_> = missing.iter().map(|parameter| format!("--set {}=VALUE", parameter.name())).collect();
         let error = error!("`{}` needs a compile-time value for `{}`", function.name(), first.name();
             "give {}", flags.join(" "));

@@ -47,6 +47,10 @@ pub struct Loaded {
     pub diagnostics: Vec<Diagnostic>,
     /// The settings that filled a compile-time parameter.
     pub used_settings: BTreeSet<String>,
+    /// The constexpr parameters, and the arguments of a factory: what a setting may fill.
+    pub compile_time_parameters: Vec<String>,
+    /// Whether loading stopped because one of those has no value.
+    pub lacks_settings: bool,
     /// The file's `SET` dictionary.
     pub suggested_settings: BTreeMap<String, String>,
     /// The file's `ARCH`.

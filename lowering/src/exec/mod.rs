@@ -22,7 +22,22 @@ pub struct AxisRange {
     pub stride: Expr,
 }
 
+/// `[extent, offset]`, with the stride third where it is not 1.
+impl std::fmt::Display for AxisRange {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let offset = self.offset.as_int().map_or("elected".into(), |offset| offset.to_string());
+        let stride = if self.stride.is_int(1) { String::new() } else { format!(", {}", self.stride) };
+        write!(f, "[{}, {offset}{stride}]", self.extent)
+    }
+}
+
 pub type AxisMap = BTreeMap<Axis, AxisRange>;
+
+/// `warpid [4, 0], laneid [32, 0]`, or `none`.
+pub fn describe(axes: &AxisMap) -> String {
+    let parts: Vec<_> = axes.iter().map(|(axis, along)| format!("{axis} {along}")).collect();
+    if parts.is_empty() { "none".into() } else { parts.join(", ") }
+}
 
 /// The box of threads at a statement, split by the statement's scope.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -3,7 +3,7 @@
 use super::verdict::{heading, threads};
 use super::{Actual, Reach};
 use crate::Trace;
-use crate::exec::{AxisMap, AxisRange, ExecContext, unfollowed};
+use crate::exec::{AxisMap, ExecContext, describe, unfollowed};
 use tirx_ir::{ExecScope, Stmt, StmtId, StmtKind};
 
 /// One row of the chain.
@@ -41,7 +41,7 @@ pub(super) fn steps(trace: &Trace, stmt: &Stmt) -> Option<Vec<Step>> {
     let region = outline.region(trace, stmt.id())?;
     let entry = trace.stages[0].statement(region.entry)?;
     let launched = trace.contexts.get(&region.entry)?;
-    let detail = launched.untracked.clone().unwrap_or_else(|| axes(&launched.active));
+    let detail = launched.untracked.clone().unwrap_or_else(|| describe(&launched.active));
     let mut steps = vec![counted(trace, step(StepKind::Launch, entry, "launch".into(), detail), region.entry)];
 
     let path = outline.path(stmt);
@@ -96,7 +96,7 @@ fn branch(trace: &Trace, guard: &Stmt, path: &[&Stmt], first: StmtId) -> Option<
     let (before, after) = (&trace.contexts.get(&guard.id())?.active, &trace.contexts.get(&first)?.active);
     let narrowed = after.iter().filter_map(|(axis, now)| {
         let was = before.get(axis).filter(|&was| was != now)?;
-        Some(format!("{axis} {} → {}", range(was), range(now)))
+        Some(format!("{axis} {was} → {now}"))
     });
     let mut parts: Vec<_> = narrowed.collect();
     let reasons = unfollowed(path, guard);
@@ -114,21 +114,10 @@ fn split(stmt: &Stmt, context: &ExecContext) -> Vec<Step> {
         (None, Some(size)) => format!("a team is {}", threads(size as usize)),
         (None, None) => format!("a team is a {}", context.scope),
     };
-    let map = |map| if context.untracked.is_some() { "not tracked".into() } else { axes(map) };
+    let map = |map| if context.untracked.is_some() { "not tracked".into() } else { describe(map) };
     vec![
         step(StepKind::ScopeSwitch, stmt, format!("scope {}", context.scope), detail),
         step(StepKind::Inter, stmt, "inter".into(), map(&context.inter)),
         step(StepKind::Intra, stmt, "intra".into(), map(&context.intra)),
     ]
-}
-
-fn axes(map: &AxisMap) -> String {
-    let parts: Vec<_> = map.iter().map(|(axis, along)| format!("{axis} {}", range(along))).collect();
-    if parts.is_empty() { "none".into() } else { parts.join(", ") }
-}
-
-fn range(along: &AxisRange) -> String {
-    let offset = along.offset.as_int().map_or("elected".into(), |offset| offset.to_string());
-    let stride = if along.stride.is_int(1) { String::new() } else { format!(", {}", along.stride) };
-    format!("[{}, {offset}{stride}]", along.extent)
 }

@@ -42,7 +42,7 @@ pub fn check(files: &[PathBuf], seed: u64, common: &Common) -> Result<Status, St
             output::print(&finding.text(file))
         }?;
         worst = worst.max(finding.status());
-        trace.iter().for_each(|trace| output::report(&trace.warnings, Some(&trace.source)));
+        trace.iter().for_each(|trace| output::report(&load::warnings(trace), Some(&trace.source)));
         finding.stop.map(Stop::report);
     }
     output::note(
@@ -112,7 +112,7 @@ impl Finding {
             "comparisons": self.differences.iter().map(comparison_json).collect::<Value>(),
             "error": trace.map(load::failure_json),
             "errors": output::diagnostics_json(self.errors(), source),
-            "warnings": output::diagnostics_json(trace.map_or(&[], |trace| &trace.warnings), source),
+            "warnings": output::diagnostics_json(&trace.map(load::warnings).unwrap_or_default(), source),
         })
     }
 }

@@ -28,12 +28,15 @@ pub fn run(args: RunArgs, common: &Common) -> Result<Status, Stop> {
         printed.err().unwrap_or(stop)
     };
     let stage = load::stage(&trace, args.stage.as_deref()).map_err(|stop| failed(stop, None, None))?;
-    let report = tirx_run::run(&trace, stage, on, &request, &Control::default()).map_err(|error| {
+    let mut report = tirx_run::run(&trace, stage, on, &request, &Control::default()).map_err(|error| {
         if matches!(error, Error::Fault { .. }) {
-            output::report(&trace.warnings, Some(&trace.source));
+            output::report(&load::warnings(&trace), Some(&trace.source));
         }
         failed(Stop::of_run(&error, &trace), Some(stage), hazard_json(&error, &trace))
     })?;
+    if !report.passed() {
+        report.warnings.extend_from_slice(trace.thread_warnings());
+    }
 
     if let Some(folder) = &args.output {
         write_outputs(folder, &report, &trace)?;

@@ -1,11 +1,12 @@
-//! `explain --json`. `launch`, `dispatches` and `allocations` hold exactly what TVM's records do; detail stands beside.
+//! `explain --json`. `launch`, `dispatches` and `allocations` hold what TVM's records do, and `active`.
 
+use super::{decision_json, line};
 use crate::load;
 use crate::output::diagnostics_json;
 use serde_json::{Value, json};
 use std::collections::BTreeMap;
 use tirx_ir::{MemoryScope, Module, Number, Stmt, StmtKind};
-use tirx_lowering::dispatch::{Candidate, Choice, Condition, Decision, Outcome};
+use tirx_lowering::dispatch::Decision;
 use tirx_lowering::exec::{AxisMap, AxisRange};
 use tirx_lowering::{Failure, Trace};
 use tirx_view::{FunctionFrame, Role, ScopeEdge, ScopeTree, Selection, TensorRow, Tensors};
@@ -15,8 +16,9 @@ pub fn explanation(trace: &Trace, settings: &BTreeMap<String, Number>, selection
         trace.source_module().filter(|_| trace.failure.as_ref().is_none_or(|failure| failure.stage != Failure::PARSE));
     let errors = trace.failure.as_ref().map_or(&[][..], |failure| &failure.errors);
     let launch = trace.launch.iter().map(|(tag, extent)| (tag.to_string(), tirx_run::evaluate_with(extent, settings)));
-    let contexts =
-        |stmts: &mut dyn Iterator<Item = &Stmt>| stmts.filter_map(|stmt| context(trace, stmt)).collect::<Value>();
+    let contexts = |stmts: &mut dyn Iterator<Item = &Stmt>| {
+        stmts.filter_map(|stmt| context(trace, stmt, selection.is_some())).collect::<Value>()
+    };
     json!({
         "engine": trace.engine.name(),
         "arch": trace.options.arch.to_string(),
@@ -27,10 +29,10 @@ pub fn explanation(trace: &Trace, settings: &BTreeMap<String, Number>, selection
         "dispatches": trace.dispatches.iter().map(|decision| dispatch(trace, decision)).collect::<Value>(),
         "allocations": parsed.map_or(json!([]), allocations),
         "errors": diagnostics_json(errors, Some(&trace.source)),
-        "warnings": diagnostics_json(&trace.warnings, Some(&trace.source)),
+        "warnings": diagnostics_json(&load::warnings(trace), Some(&trace.source)),
         "frame": trace.source_module().map(|module| frame(FunctionFrame::new(module.entry()))),
         "scope_trees": ScopeTree::all(trace).iter().map(scope_tree).collect::<Value>(),
-        "decisions": trace.dispatches.iter().map(|decision| reasons(trace, decision)).collect::<Value>(),
+        "decisions": decisions(trace, selection),
         "contexts": match selection {
             Some(selection) => contexts(&mut selection.subjects.iter()),
             None => contexts(&mut trace.stages[0].statements()),
@@ -39,11 +41,7 @@ pub fn explanation(trace: &Trace, settings: &BTreeMap<String, Number>, selection
     })
 }
 
-fn line(trace: &Trace, stmt: &Stmt) -> Option<usize> {
-    stmt.span().map(|span| trace.source.line_of(span.written.start))
-}
-
-fn axes(map: &AxisMap) -> Value {
+pub fn axes(map: &AxisMap) -> Value {
     let range = |range: &AxisRange| {
         let stride = Some(&range.stride).filter(|stride| !stride.is_int(1));
         [&range.extent, &range.offset].into_iter().chain(stride).map(|part| part.as_int()).collect::<Value>()
@@ -64,6 +62,7 @@ fn dispatch(trace: &Trace, decision: &Decision) -> Value {
         "variant": decision.winner().map(|winner| &winner.variant),
         "rejected": decision.rejected().map(|candidate| candidate.variant.as_str()).collect::<Value>(),
         "callbacks": callbacks,
+        "active": decision_json::active(trace, decision.stmt.id()),
     })
 }
 
@@ -104,39 +103,18 @@ fn scope_tree(tree: &ScopeTree) -> Value {
     json!({"line": tree.line, "bindings": edges.map(edge).collect::<Value>()})
 }
 
-fn reasons(trace: &Trace, decision: &Decision) -> Value {
-    let choice = |choice: &Choice| json!({"name": choice.name, "value": choice.value, "limited_by": choice.limited_by});
-    json!({
-        "line": line(trace, &decision.stmt),
-        "forced": decision.forced,
-        "candidates": decision.candidates.iter().map(candidate).collect::<Value>(),
-        "choices": decision.choices.iter().map(choice).collect::<Value>(),
-    })
-}
-
-fn candidate(candidate: &Candidate) -> Value {
-    let (outcome, unmet, reason) = match &candidate.outcome {
-        Outcome::Chosen => ("chosen", None, None),
-        Outcome::Rejected(unmet) => ("rejected", Some(unmet), Some(unmet.to_string())),
-        Outcome::Declined(unmet) => ("declined", Some(unmet), Some(unmet.to_string())),
-        Outcome::Crashed(why) => ("crashed", None, Some(why.clone())),
-        Outcome::Excluded => ("excluded", None, None),
-        Outcome::NotReached => ("not_reached", None, None),
-        Outcome::NotModelled(why) => ("not_modelled", None, Some(why.clone())),
+/// With a selection, hints are looked for only in its ops.
+fn decisions(trace: &Trace, selection: Option<&Selection>) -> Value {
+    let one = |(index, decision): (usize, &Decision)| {
+        let among = |selected: &Selection| selected.subjects.iter().position(|it| it.id() == decision.stmt.id());
+        let hints =
+            selection.map_or(Some(index), among).and_then(|position| super::hints(trace, &decision.stmt, position));
+        decision_json::decision(trace, decision, hints)
     };
-    let condition =
-        |it: &Condition| json!({"name": it.name, "needed": it.needed, "found": it.found, "remedy": it.remedy});
-    json!({
-        "variant": candidate.variant,
-        "priority": candidate.priority,
-        "outcome": outcome,
-        "reason": reason,
-        "unmet": unmet.map(condition),
-        "met": candidate.met.iter().map(condition).collect::<Value>(),
-    })
+    trace.dispatches.iter().enumerate().map(one).collect()
 }
 
-fn context(trace: &Trace, stmt: &Stmt) -> Option<Value> {
+fn context(trace: &Trace, stmt: &Stmt, is_selected: bool) -> Option<Value> {
     let context = trace.contexts.get(&stmt.id())?;
     Some(json!({
         "line": line(trace, stmt),
@@ -145,6 +123,7 @@ fn context(trace: &Trace, stmt: &Stmt) -> Option<Value> {
         "inter": axes(&context.inter),
         "intra": axes(&context.intra),
         "untracked": context.untracked,
+        "threads": is_selected.then(|| decision_json::threads(trace, stmt.id())),
     }))
 }
 

@@ -1,17 +1,15 @@
 //! `explain`, for people.
 
+use super::MOST_OPS_WITH_HINTS;
+use super::op::{Detail, statement};
 use crate::output::table;
 use std::collections::BTreeMap;
-use tirx_ir::{MemoryScope, Number, Stmt, StmtKind};
+use tirx_ir::{MemoryScope, Number, StmtKind};
 use tirx_lowering::Trace;
-use tirx_view::{
-    Allocator, AxisRow, DispatchView, FunctionFrame, Membership, Role, ScopeEdge, ScopeTree, Selection, TensorRow,
-    Tensors, Threads,
-};
+use tirx_view::{Allocator, FunctionFrame, Role, ScopeEdge, ScopeTree, Selection, TensorRow, Tensors};
 
-/// A grid with more CTAs than this is described by its axes alone.
-const MOST_INDICES: i64 = 1 << 16;
-const MOST_RUNS: usize = 8;
+const LEGEND: &str =
+    "An axis is [extent, offset]. `--line N` adds every condition, the chain of filters and the context.";
 
 pub fn of_kernel(trace: &Trace, settings: &BTreeMap<String, Number>) -> String {
     let Some(module) = trace.source_module() else { return String::new() };
@@ -19,11 +17,15 @@ pub fn of_kernel(trace: &Trace, settings: &BTreeMap<String, Number>) -> String {
     let mut sections = vec![frame(trace, &FunctionFrame::new(module.entry()))];
     sections.extend(ScopeTree::all(trace).iter().map(scope_tree));
     sections.extend(launch(trace, settings));
-    sections.extend(ops.iter().map(|op| statement(trace, op, false)));
-    sections.push(if ops.is_empty() {
-        "There are no tile ops. `--line N` shows the threads at any statement.\n".into()
-    } else {
-        format!("{}\n`--line N` tells more, of any statement.\n", Threads::CAVEAT)
+    sections.extend(ops.iter().enumerate().map(|(index, op)| {
+        let hints = super::hints(trace, op, index).unwrap_or_default();
+        statement(trace, op, &hints, Detail::Brief)
+    }));
+    sections.dedup();
+    sections.push(match ops.len() {
+        0 => "There are no tile ops. `--line N` shows the threads at any statement.\n".into(),
+        1..=MOST_OPS_WITH_HINTS => format!("{LEGEND}\n"),
+        _ => format!("{LEGEND}\nHints were looked for in the first {MOST_OPS_WITH_HINTS} ops only.\n"),
     });
     sections.push(tensors(trace));
     sections.join("\n")
@@ -35,11 +37,12 @@ pub fn of_line(trace: &Trace, selection: &Selection) -> String {
     }
     let tree =
         ScopeTree::index_of(trace, selection.subjects[0].id()).map(|index| scope_tree(&ScopeTree::all(trace)[index]));
-    let caveat = tree.as_ref().map(|_| format!("{}\n", Threads::CAVEAT));
-    let mut sections: Vec<_> =
-        tree.into_iter().chain(selection.subjects.iter().map(|stmt| statement(trace, stmt, true))).collect();
+    let statements = selection.subjects.iter().enumerate().map(|(index, stmt)| {
+        let hints = super::hints(trace, stmt, index).unwrap_or_default();
+        statement(trace, stmt, &hints, Detail::Full)
+    });
+    let mut sections: Vec<_> = statements.chain(tree).collect();
     sections.dedup();
-    sections.extend(caveat);
     sections.push(tensors(trace));
     sections.join("\n")
 }
@@ -89,94 +92,6 @@ fn launch(trace: &Trace, settings: &BTreeMap<String, Number>) -> Option<String> 
     };
     let rows: Vec<_> = trace.launch.iter().map(row).collect();
     (!rows.is_empty()).then(|| format!("Launch\n{}", table("  ", &rows)))
-}
-
-fn statement(trace: &Trace, stmt: &Stmt, in_full: bool) -> String {
-    let heading = stmt.span().map_or("A statement".into(), |span| {
-        let line = |span: &tirx_ir::Span| trace.source.line_of(span.start);
-        let calls: String = span.call_sites().iter().map(|call| format!(", inlined at line {}", line(call))).collect();
-        let text = trace.source.slice(span.written).lines().next().unwrap_or_default();
-        format!("Line {}{calls}: {text}", line(&span.written))
-    });
-    let mut rows = match Threads::at(trace, stmt.id()) {
-        Ok(threads) => thread_rows(&threads),
-        Err(why) => vec![("threads", why.to_string())],
-    };
-    match trace.decision(stmt.id()) {
-        Some(decision) => rows.extend(dispatch_rows(&DispatchView::new(trace, decision), in_full)),
-        None if matches!(stmt.kind(), StmtKind::Tile(_)) => {
-            rows.push(("variant", "dispatch did not get this far".into()))
-        }
-        None => {}
-    }
-    let rows: Vec<_> = rows.into_iter().map(|(label, text)| vec![label.to_owned(), text]).collect();
-    format!("{heading}\n{}", table("  ", &rows))
-}
-
-fn thread_rows(threads: &Threads) -> Vec<(&'static str, String)> {
-    let mut rows = vec![(
-        "scope",
-        threads
-            .summary()
-            .into_iter()
-            .fold(threads.scope.name().into(), |scope: String, teams| format!("{scope}: {teams}")),
-    )];
-    match &threads.untracked {
-        Some(why) => rows.push(("untracked", why.clone())),
-        None => rows.extend([("inter", axes(&threads.inter)), ("intra", axes(&threads.intra))]),
-    }
-    let members = members("threads", threads.threads_per_cta, |index| threads.thread(index));
-    let parts: Vec<_> =
-        members.into_iter().chain(self::members("CTAs", threads.ctas(), |index| threads.cta(index))).collect();
-    rows.extend(
-        (threads.has_box() && !parts.is_empty()).then(|| ("active", format!("believed: {}", parts.join(", in ")))),
-    );
-    rows.extend(threads.remarks().into_iter().map(|remark| ("note", remark)));
-    rows
-}
-
-fn axes(rows: &[AxisRow]) -> String {
-    let one = |row: &AxisRow| {
-        let offset = row.offset.map_or("set at run time".into(), |offset| offset.to_string());
-        let stride = row.stride.as_ref().map(|stride| format!(", stride {stride}")).unwrap_or_default();
-        format!("{} [extent {}, offset {offset}{stride}]", row.axis, row.extent)
-    };
-    if rows.is_empty() { "none".into() } else { rows.iter().map(one).collect::<Vec<_>>().join("  ") }
-}
-
-/// `threads 0-31, 64-95 of 128`.
-fn members(noun: &str, count: Option<i64>, membership: impl Fn(i64) -> Membership) -> Option<String> {
-    let count = count.filter(|&count| count <= MOST_INDICES)?;
-    let mut runs: Vec<(i64, i64)> = Vec::new();
-    for index in (0..count).filter(|&index| membership(index) != Membership::Idle) {
-        match runs.last_mut() {
-            Some((_, last)) if *last + 1 == index => *last = index,
-            _ => runs.push((index, index)),
-        }
-    }
-    let run = |&(first, last): &(i64, i64)| if first == last { first.to_string() } else { format!("{first}-{last}") };
-    let listed: Vec<_> =
-        runs.iter().take(MOST_RUNS).map(run).chain((runs.len() > MOST_RUNS).then(|| "...".into())).collect();
-    let some = if (0..count).any(|index| membership(index) == Membership::Possible) { "some of " } else { "" };
-    Some(if runs.is_empty() { format!("no {noun}") } else { format!("{some}{noun} {} of {count}", listed.join(", ")) })
-}
-
-fn dispatch_rows(view: &DispatchView, in_full: bool) -> Vec<(&'static str, String)> {
-    let mut rows: Vec<_> = view.forced.iter().map(|name| ("forced", format!("dispatch=\"{name}\""))).collect();
-    for group in &view.variants {
-        rows.push((group.status.name(), format!("{}: {}", group.names.join(", "), group.reason)));
-        rows.extend(group.remedy.iter().map(|remedy| ("", format!("  to get it: {remedy}"))));
-        rows.extend(group.met.iter().filter(|_| in_full).map(|condition| ("", format!("  met: {condition}"))));
-        if view.winner() == Some(&group.names[0]) {
-            rows.extend(view.choices.iter().map(|choice| {
-                let limit =
-                    choice.limited_by.as_ref().map(|limit| format!(" (limited by {limit})")).unwrap_or_default();
-                ("", format!("  {}: {}{limit}", choice.name, choice.value))
-            }));
-        }
-    }
-    rows.extend(view.callbacks.iter().map(|kind| ("callback", kind.name().into())));
-    rows
 }
 
 fn tensors(trace: &Trace) -> String {

@@ -63,7 +63,58 @@ fn explain_tells_people_the_scopes_threads_decisions_and_tensors() {
         .replace("for row in range(2):", "if tid < 8:")
         .replace("row", "0")
         .replace("thread_id", "lane_id([32]); T.warp_id([1]); T.thread_id");
-    check("explain - --line 12", &narrowed).prints(0, &["threads 0-7 of 32"]);
+    check("explain - --line 12", &narrowed).prints(0, &["8 arrive (threads 0-7 of CTA 0)", "if tid < 8: not followed"]);
+}
+
+#[test]
+fn explain_gives_one_line_in_full() {
+    let parts = [
+        "  `vec_auto` wins",
+        "met: needs",
+        "not reached",
+        "would pass",
+        "force-only",
+        "launch_params",
+        "ScheduleContext",
+    ];
+    check("explain - --line 9", COPY).prints(0, &parts);
+    let decision = check("explain - --json", COPY).json()["decisions"][0].take();
+    let fallback = decision["candidates"].as_array().unwrap().iter().find(|it| it["variant"] == "fallback").unwrap();
+    assert_eq!([&fallback["outcome"], &fallback["if_tried"]["outcome"]], ["not_reached", "chosen"]);
+    assert_eq!(decision["context"]["launch_params"]["threadIdx.x"]["extent"], "32");
+    assert_eq!(decision["threads"]["actual"], json!([[0, 31]]));
+}
+
+#[test]
+fn a_torn_team_is_warned_of_by_explain_and_by_the_run_that_it_spoils() {
+    let torn = COPY.replace("    Tx.cta.copy", "    if tid % 2 == 0:\n        Tx.cta.copy");
+    let warning = ["part of a cta does not reach this copy", "`if tid % 2 == 0` on line 9", "<stdin>:10:9"];
+    let record = check("explain - --json", &torn).complains(0, &warning).json();
+    assert_eq!(record["dispatches"][0]["active"], json!({"believed": 32, "actual": 16}));
+    check("run - --on sim", &torn).complains(1, &warning);
+}
+
+#[test]
+fn dispatch_forces_a_variant_on_a_line() {
+    assert_eq!(check("explain - --json --dispatch 9=fallback", COPY).json()["dispatches"][0]["variant"], "fallback");
+    assert_ne!(check("compile - --dispatch 9=fallback", COPY).prints(0, &[]).stdout, check("compile -", COPY).stdout);
+    check("check - --dispatch 9=fallback", COPY).prints(0, &["PASS"]);
+    check("stages - --dispatch 9=none_such", COPY).complains(1, &["none_such", "vec_auto"]);
+    for command in ["stages", "explain", "run", "check"] {
+        check(&format!("{command} - --dispatch 8=fallback"), COPY)
+            .complains(2, &["line 8 has no tile op", "on line 9"]);
+    }
+    for bad in ["fallback", "nine=fallback", "9="] {
+        check(&format!("show - --dispatch {bad}"), COPY).complains(2, &["12=fallback"]);
+    }
+}
+
+#[test]
+fn a_constexpr_parameter_is_a_setting_like_any_other() {
+    let jit = COPY.replace("prim_func", "jit").replace("\"float32\")):", "\"float32\"), *, K: T.constexpr):");
+    check("stages -", &jit).complains(2, &["--set K=VALUE", "<stdin>:4:"]);
+    check("stages - --set K=2 --set J=1", &jit).complains(2, &["`J`", "`--set` takes K"]);
+    check("stages - --set K=2", &jit).prints(0, &["cuda"]);
 }
 
 #[test]

@@ -14,42 +14,93 @@ fn on_file(line: &str, file: &Path) -> Ran {
 /// The fields that must agree. TVM's printer moves lines.
 fn contract(record: &Value, with_lines: bool) -> Value {
     let mut dispatches = record["dispatches"].clone();
-    for dispatch in dispatches.as_array_mut().unwrap().iter_mut().filter(|_| !with_lines) {
-        dispatch["line"].take();
+    for dispatch in dispatches.as_array_mut().unwrap().iter_mut().filter_map(Value::as_object_mut) {
+        dispatch.retain(|field, _| field != "active" && (with_lines || field != "line"));
     }
     json!([record["error"]["stage"], record["launch"], dispatches, record["allocations"]])
 }
 
-fn faults_of(case: &Path) -> Vec<String> {
-    let expected: Value =
-        serde_json::from_slice(&std::fs::read(case.with_extension("expected.json")).unwrap()).unwrap();
-    let flags = format!("--json --arch {}", expected["arch"].as_str().unwrap());
-    let status = i32::from(!expected["error"].is_null());
-    let mut spellings = vec![(case.to_owned(), true)];
-    // TVM prints only what it parses.
-    spellings.extend((expected["error"]["stage"] != "parse").then(|| (case.with_extension("printed.py"), false)));
-    let mut faults = Vec::new();
-    for (file, with_lines) in spellings {
-        let (explained, checked) =
-            (on_file(&format!("explain {flags}"), &file), on_file(&format!("check {flags}"), &file));
-        let record = serde_json::from_str::<Value>(&explained.stdout).ok();
-        let (found, wanted) =
-            (record.as_ref().map(|record| contract(record, with_lines)), contract(&expected, with_lines));
-        if found.as_ref() != Some(&wanted) || explained.status != status {
-            faults.push(format!(
-                "{}\n  found {}\n wanted {wanted}\n{}",
-                file.display(),
-                json!(found),
-                explained.stderr
-            ));
-        } else if status == 1 && record.is_some_and(|record| record["errors"][0]["line"].is_null()) {
-            faults.push(format!("{}: the error has no place", file.display()));
-        // A printed kernel has lost its SET, without which a symbolic one cannot run.
-        } else if checked.status != status && (with_lines || !checked.stderr.contains("needs a value for")) {
-            faults.push(format!("{}: {checked}", file.display()));
+/// One case, in one spelling.
+struct Case<'a> {
+    group: &'a str,
+    expected: &'a Value,
+    /// The text as it is written, whose constants the printed form lacks.
+    text: &'a str,
+    file: PathBuf,
+    is_printed: bool,
+}
+
+fn require(holds: bool, what: impl std::fmt::Display) -> Result<(), String> {
+    if holds { Ok(()) } else { Err(what.to_string()) }
+}
+
+impl Case<'_> {
+    fn run(&self, command: &str) -> Ran {
+        on_file(&format!("{command} --json --arch {}", self.expected["arch"].as_str().unwrap()), &self.file)
+    }
+
+    fn judge(&self) -> Result<(), String> {
+        let explained = self.run("explain");
+        let record: Value = serde_json::from_str(&explained.stdout).map_err(|_| explained.to_string())?;
+        let (is_refused, is_fault) = (!self.expected["error"].is_null(), self.group == "tvm_faults");
+        if is_fault && is_refused {
+            self.lowers_where_tvm_crashes(&record)?;
+        } else {
+            let [found, wanted] = [&record, self.expected].map(|record| contract(record, !self.is_printed));
+            require(found == wanted, format!("\n  found {found}\n wanted {wanted}\n{}", explained.stderr))?;
+        }
+        let status = i32::from(is_refused && !is_fault);
+        require(explained.status == status, &explained)?;
+        require(status == 0 || !record["errors"][0]["line"].is_null(), "the error has no place")?;
+        let is_warned = |decision: &Value| !decision["warnings"][0]["line"].is_null();
+        require(!is_fault || record["decisions"].as_array().unwrap().iter().any(is_warned), "no decision warns")?;
+        for active in record["dispatches"].as_array().unwrap().iter().map(|dispatch| &dispatch["active"]) {
+            require(active["believed"].is_u64() && active["actual"].as_u64() <= active["believed"].as_u64(), active)?;
+        }
+        match self.text.lines().find_map(|line| line.strip_prefix("FIRST_BAD_STAGE = ")) {
+            _ if self.group == "hazards" => Ok(()),
+            Some(stage) => self.fails_from(stage.split('"').nth(1).unwrap()),
+            None => {
+                let checked = self.run("check");
+                // A printed kernel has lost its SET, without which a symbolic one cannot run.
+                let lacks_set = self.is_printed && checked.stderr.contains("needs a value for");
+                require(checked.status == status || lacks_set, checked)?;
+                require(!is_fault || self.run("run --on sim").status == 0, "`run` fails")
+            }
         }
     }
-    faults
+
+    /// TVM's record ends with the op that it crashed on, and the variant last among its `rejected`.
+    fn lowers_where_tvm_crashes(&self, record: &Value) -> Result<(), String> {
+        let [found, mut wanted] = [record, self.expected].map(|record| contract(record, !self.is_printed)[2].take());
+        let (found, wanted) = (found.as_array().unwrap(), wanted.as_array_mut().unwrap());
+        let crashed = wanted.last_mut().unwrap();
+        crashed["variant"] = crashed["rejected"].as_array_mut().unwrap().pop().unwrap();
+        require(found.starts_with(wanted), format!("\n  found {}\n wanted {}", json!(found), json!(wanted)))?;
+        require(record["allocations"] == self.expected["allocations"], "the allocations differ")?;
+        require(record["warnings"].to_string().contains("crashes"), "nothing says that TVM crashes")
+    }
+
+    fn fails_from(&self, stage: &str) -> Result<(), String> {
+        let checked = self.run("check");
+        require(checked.status == 1 && checked.json()["first_bad_stage"] == stage, checked)?;
+        require(self.run("run --on sim --stage source").status == 0, "the source fails")?;
+        let runs = [self.run(&format!("run --on sim --stage {stage}")), self.run("run --on sim")];
+        runs.into_iter().try_for_each(|ran| require(ran.status == 1 && ran.stderr.contains("warning"), ran))
+    }
+}
+
+fn faults_of(group: &str, case: &Path) -> Vec<String> {
+    let expected =
+        &serde_json::from_slice::<Value>(&std::fs::read(case.with_extension("expected.json")).unwrap()).unwrap();
+    let text = &std::fs::read_to_string(case).unwrap();
+    // TVM prints only what it parses.
+    let printed = (expected["error"]["stage"] != "parse").then(|| (case.with_extension("printed.py"), true));
+    let fault = |(file, is_printed)| {
+        let case = Case { group, expected, text, file, is_printed };
+        case.judge().err().map(|fault| format!("{}: {fault}", case.file.display()))
+    };
+    [(case.to_owned(), false)].into_iter().chain(printed).filter_map(fault).collect()
 }
 
 fn check(group: &str) {
@@ -57,7 +108,7 @@ fn check(group: &str) {
     let cases: Vec<PathBuf> = files
         .filter_map(|path| Some(format!("{}.py", path.to_str()?.strip_suffix(".expected.json")?).into()))
         .collect();
-    let faults: Vec<_> = cases.iter().flat_map(|case| faults_of(case)).collect();
+    let faults: Vec<_> = cases.iter().flat_map(|case| faults_of(group, case)).collect();
     assert!(!cases.is_empty() && faults.is_empty(), "{}", faults.join("\n"));
 }
 
@@ -65,20 +116,41 @@ macro_rules! groups {
     ($($group:ident),*) => {$(
         #[test]
         fn $group() {
-            check(stringify!($group));
+            check(stringify!($group).trim_start_matches("r#"));
         }
     )*};
 }
 
-groups!(scopes, filters, copy, elementwise, reduce, language, errors);
+groups!(
+    scopes,
+    filters,
+    copy,
+    elementwise,
+    reduce,
+    language,
+    errors,
+    layouts,
+    r#async,
+    gemm,
+    apps,
+    hazards,
+    tvm_faults
+);
 
 #[test]
-fn a_result_that_dispatch_spoils_is_blamed_on_it_with_the_reason() {
+fn believed_and_actual_threads_differ_where_dispatch_ignores_a_filter() {
+    let active = |name: &str| {
+        let record = on_file("explain --json", &Path::new(CASES).join(format!("filters/{name}.py"))).json();
+        let counts = |dispatch: &Value| json!([dispatch["active"]["believed"], dispatch["active"]["actual"]]);
+        record["dispatches"].as_array().unwrap().iter().map(counts).collect::<Value>()
+    };
+    assert_eq!(json!(["warp_range", "else_branch", "odd_warps", "depends_on_data"].map(active)), json!([]));
+}
+
+#[test]
+fn a_result_that_dispatch_spoils_is_warned_of_before_it_is_run() {
     let file = Path::new(CASES).join("tvm_faults/fallback_on_spread_registers.py");
-    assert_eq!(
-        on_file("check --json", &file).complains(1, &["warning"]).json()["first_bad_stage"],
-        "TilePrimitiveDispatch"
-    );
+    on_file("explain --line 22", &file).prints(0, &["`fallback` wins", "  warning  "]);
     on_file("run --on sim", &file)
         .prints(1, &["FAIL", "first B["])
         .complains(1, &["warning", "fallback_on_spread_registers.py:22:"]);
