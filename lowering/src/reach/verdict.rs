@@ -145,11 +145,14 @@ impl Op<'_> {
         let because = if names.is_empty() { String::new() } else { format!(", because of {}", names.join(" and ")) };
         let counts = reach.believed_count().unwrap_or(0);
         let counted = format!("dispatch counts {} at this {op}", threads(counts));
+        let remedy = match reach.believed {
+            Some(_) => "let whole warpgroups reach the op, or use a warp op",
+            None => "declare scope ids that give a CTA a constant number of threads",
+        };
         let (message, help) = match (reach.consequence, &reach.actual) {
             (Consequence::Untracked, _) => (
                 format!("dispatch loses track of the threads at this {op}{because}: {}", untracked?),
-                "inter and intra are empty, so no variant knows its team; filter on whole warpgroups, or use a warp op"
-                    .into(),
+                format!("inter and intra are empty, so no variant knows its team; {remedy}"),
             ),
             (Consequence::NeverReached, _) => {
                 (format!("no thread reaches this {op}{because}"), "it is dispatched, and never runs".into())

@@ -103,7 +103,7 @@ fn lost_tracking_names_its_if() {
     assert_snapshot!(check("if 2 <= w and w < 6:;  if bx == 1:;   Tx.wg.copy(S[:], A[:])"), @"
     Untracked: Dispatch counts 128 threads; 128 arrive (threads 64-191 of CTA 1).
     dispatch loses track of the threads at this copy, because of `if 2 <= w and w < 6` on line 13: warps 2 to 5 are neither whole warpgroups nor a part of one
-    inter and intra are empty, so no variant knows its team; filter on whole warpgroups, or use a warp op
+    inter and intra are empty, so no variant knows its team; let whole warpgroups reach the op, or use a warp op
     ");
 }
 

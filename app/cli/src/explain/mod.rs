@@ -12,7 +12,7 @@ use std::path::Path;
 use tirx_ir::{Stmt, StmtId};
 use tirx_lowering::Trace;
 use tirx_lowering::dispatch::Hint;
-use tirx_view::Selection;
+use tirx_view::{Selection, line_of as line};
 
 /// Each hint costs a dispatch of the whole kernel.
 const MOST_OPS_WITH_HINTS: usize = 32;
@@ -40,10 +40,6 @@ fn select(trace: &Trace, line: usize) -> Result<Selection, Stop> {
 /// Of the op that comes at `position` among those that are explained. None where they are not looked for.
 fn hints(trace: &Trace, op: &Stmt, position: usize) -> Option<Vec<Hint>> {
     (position < MOST_OPS_WITH_HINTS).then(|| trace.hints(op.id()))
-}
-
-fn line(trace: &Trace, stmt: &Stmt) -> Option<usize> {
-    stmt.span().map(|span| trace.source.line_of(span.written.start))
 }
 
 fn line_of(trace: &Trace, stmt: StmtId) -> Option<usize> {

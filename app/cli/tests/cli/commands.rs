@@ -63,7 +63,8 @@ fn explain_tells_people_the_scopes_threads_decisions_and_tensors() {
         .replace("for row in range(2):", "if tid < 8:")
         .replace("row", "0")
         .replace("thread_id", "lane_id([32]); T.warp_id([1]); T.thread_id");
-    check("explain - --line 12", &narrowed).prints(0, &["8 arrive (threads 0-7 of CTA 0)", "if tid < 8: not followed"]);
+    check("explain - --line 12", &narrowed)
+        .prints(0, &["8 arrive (threads 0-7 of CTA 0)", "if tid < 8: laneid [32, 0] → [8, 0]"]);
 }
 
 #[test]
@@ -73,7 +74,7 @@ fn explain_gives_one_line_in_full() {
         "met: needs",
         "not reached",
         "would pass",
-        "force-only",
+        "must be forced",
         "launch_params",
         "ScheduleContext",
     ];

@@ -11,13 +11,15 @@ fn on_file(line: &str, file: &Path) -> Ran {
     check_with(program().arg(command).arg(file), flags, "")
 }
 
-/// The fields that must agree. TVM's printer moves lines.
-fn contract(record: &Value, with_lines: bool) -> Value {
+/// The fields that must agree. TVM's printer moves lines, and drops the scope of a tensor of one element.
+fn contract(record: &Value, is_as_written: bool) -> Value {
     let mut dispatches = record["dispatches"].clone();
     for dispatch in dispatches.as_array_mut().unwrap().iter_mut().filter_map(Value::as_object_mut) {
-        dispatch.retain(|field, _| field != "active" && (with_lines || field != "line"));
+        dispatch.retain(|field, _| field != "active" && (is_as_written || field != "line"));
     }
-    json!([record["error"]["stage"], record["launch"], dispatches, record["allocations"]])
+    let mut allocations = record["allocations"].as_array().unwrap().clone();
+    allocations.retain(|allocation| is_as_written || allocation["elements"] != 1);
+    json!([record["error"]["stage"], record["launch"], dispatches, allocations])
 }
 
 /// One case, in one spelling.
@@ -144,7 +146,15 @@ fn believed_and_actual_threads_differ_where_dispatch_ignores_a_filter() {
         let counts = |dispatch: &Value| json!([dispatch["active"]["believed"], dispatch["active"]["actual"]]);
         record["dispatches"].as_array().unwrap().iter().map(counts).collect::<Value>()
     };
-    assert_eq!(json!(["warp_range", "else_branch", "odd_warps", "depends_on_data"].map(active)), json!([]));
+    assert_eq!(
+        json!(["warp_range", "else_branch", "odd_warps", "depends_on_data"].map(active)),
+        json!([
+            [[96, 96], [96, 96]],
+            [[32, 32], [128, 96], [128, 128]],
+            [[128, 64], [128, 64]],
+            [[128, null], [128, null]]
+        ])
+    );
 }
 
 #[test]
