@@ -229,6 +229,7 @@ fn tile_call(r: &mut impl Rewriter, call: &TileCall) -> TileCall {
     let args = call.args.iter().map(|arg| match arg {
         TileArg::Region(each) => TileArg::Region(region(r, each)),
         TileArg::Value(value) => TileArg::Value(attr(r, value)),
+        TileArg::Unconverted(_) => arg.clone(),
         TileArg::Lambda(vars, body) => {
             TileArg::Lambda(vars.iter().map(|var| r.define_var(var)).collect(), r.expr(body))
         }

@@ -86,6 +86,8 @@ pub enum TileArg {
     Region(Region),
     /// A scalar, a flag, a list of axes, or `None` for an operand left out.
     Value(AttrValue),
+    /// A plain Python integer as the value of `fill`. TVM makes no expression of it, and dispatch then refuses it.
+    Unconverted(AttrValue),
     /// `select`'s predicate over an element's indices.
     Lambda(Vec<crate::Var>, Expr),
 }
@@ -117,7 +119,7 @@ impl TileCall {
 
     pub fn value(&self, parameter: &str) -> Option<&AttrValue> {
         match self.arg(parameter)? {
-            TileArg::Value(value) => Some(value),
+            TileArg::Value(value) | TileArg::Unconverted(value) => Some(value),
             _ => None,
         }
     }

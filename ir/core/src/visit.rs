@@ -157,7 +157,7 @@ impl StmtKind {
                 for arg in &call.args {
                     match arg {
                         TileArg::Region(region) => region.for_each_expr(visit),
-                        TileArg::Value(value) => value.for_each_expr(visit),
+                        TileArg::Value(value) | TileArg::Unconverted(value) => value.for_each_expr(visit),
                         TileArg::Lambda(_, body) => visit(body),
                     }
                 }

@@ -40,15 +40,22 @@ pub const ALIASES: &[(&str, &str)] = &[
     // Python.
     ("functools.lru_cache", "functools.cache"), ("functools.cached_property", "property"), ("frozenset", "set"),
     ("abc.abstractmethod", "functools.cache"),
+    // numpy, on scalars.
+    ("numpy.sqrt", "math.sqrt"), ("numpy.exp", "math.exp"), ("numpy.exp2", "math.exp2"), ("numpy.log", "math.log"),
+    ("numpy.log2", "math.log2"), ("numpy.log10", "math.log10"), ("numpy.sin", "math.sin"), ("numpy.cos", "math.cos"),
+    ("numpy.tanh", "math.tanh"), ("numpy.prod", "math.prod"), ("numpy.gcd", "math.gcd"), ("numpy.lcm", "math.lcm"),
+    ("numpy.pi", "math.pi"), ("numpy.e", "math.e"), ("numpy.inf", "math.inf"), ("numpy.nan", "math.nan"),
 ];
 
 /// The names that TVM's printed text uses without importing them. A file's own definitions come first.
-pub const PREDEFINED: &[(&str, &str)] = &[("T", "T"), ("I", "I"), ("Tx", "tile"), ("Axis", "layout.Axis")];
+pub const PREDEFINED: &[(&str, &str)] =
+    &[("T", "T"), ("I", "I"), ("Tx", "tile"), ("Axis", "layout.Axis"), ("TypeVar", "typing.TypeVar")];
 
 /// The modules that can be imported.
 #[rustfmt::skip]
 pub const MODULES: &[&str] = &[
-    "__future__", "abc", "collections", "dataclasses", "enum", "functools", "itertools", "math", "operator", "tvm", "typing",
+    "__future__", "abc", "collections", "dataclasses", "enum", "functools", "itertools", "math", "numpy", "operator",
+    "tvm", "types", "typing",
 ];
 
 /// Namespaces, and names that are only ever tested or subscripted.

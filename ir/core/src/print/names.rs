@@ -11,7 +11,7 @@ const KEYWORDS: &[&str] = &[
 ];
 
 /// Names that the printed text itself relies on.
-const RESERVED: &[&str] = &["T", "I", "Axis", "range"];
+const RESERVED: &[&str] = &["T", "Tx", "I", "Axis", "range"];
 
 #[derive(Default)]
 pub(super) struct Names {

@@ -211,7 +211,7 @@ impl Printer {
                     continue;
                 }
                 TileArg::Region(region) => self.names.region(region),
-                TileArg::Value(value) => self.names.attr(value),
+                TileArg::Value(value) | TileArg::Unconverted(value) => self.names.attr(value),
                 TileArg::Lambda(vars, body) => {
                     format!("lambda {}: {}", joined(vars, |var| self.names.declare_var(var)), self.names.expr(body))
                 }
@@ -231,7 +231,13 @@ impl Printer {
             ExecScope::Warpgroup => "wg",
             scope => scope.name(),
         };
-        format!("T.{scope}.{}({})", call.op, args.join(", "))
+        // Under `T.`, as in TVM's own text, a plain integer reads back as an `int32`.
+        let namespace = match call.args.iter().any(|arg| matches!(arg, TileArg::Unconverted(_))) {
+            true if call.scope == ExecScope::Thread => "Tx".into(),
+            true => format!("Tx.{scope}"),
+            false => format!("T.{scope}"),
+        };
+        format!("{namespace}.{}({})", call.op, args.join(", "))
     }
 
     fn schedulable(&mut self, stmt: &Stmt, block: &SchedulableBlock) {

@@ -5,7 +5,7 @@
 
 use super::{Dim, ExecScope, ScopeBinding, ScopeIdDef, ThreadTag};
 use crate::arith::Analyzer;
-use crate::{Diagnostic, Expr, Span, Stmt, StmtKind};
+use crate::{DType, Diagnostic, Expr, Span, Stmt, StmtKind};
 use petgraph::graphmap::DiGraphMap;
 use std::collections::BTreeMap;
 
@@ -97,6 +97,9 @@ impl ScopeIds {
                 .help(format!(
                     "write it, as in `T.{spelling}([n])`, or declare two other ids whose product or quotient it is"
                 )));
+        }
+        if let Some((each, error)) = self.declared.iter().find_map(|each| Some((each, unlaunchable(&each.def)?))) {
+            return Err(error.at_stmt(each.stmt.span()));
         }
         let mut shape = LaunchShape::new();
         let mut insert = |tag: fn(Dim) -> ThreadTag, axes: &[Expr]| {
@@ -235,6 +238,19 @@ impl ScopeIds {
         error.message += &format!("; the definitions that collide are {}", names.join(", "));
         error
     }
+}
+
+/// Why no hardware index can stand for a definition.
+fn unlaunchable(def: &ScopeIdDef) -> Option<Diagnostic> {
+    let (extents, spelling) = (def.extents.as_ref()?, def.scope.spelling());
+    if extents.len() > Dim::ALL.len() {
+        let message = format!("`T.{spelling}` has {} axes, and the hardware has three", extents.len());
+        return Some(Diagnostic::error(message).help("merge two axes, and split the id with `//` and `%`"));
+    }
+    let is_launched = matches!(def.scope, ScopeBinding::KernelCta | ScopeBinding::ClusterCta | ScopeBinding::CtaThread);
+    let extent = extents.iter().find(|extent| is_launched && extent.dtype() != DType::I32)?;
+    let message = format!("the extent `{extent}` of `T.{spelling}` is {}, and a launch takes int32", extent.dtype());
+    Some(Diagnostic::error(message).help(format!("write `T.cast({extent}, \"int32\")`")))
 }
 
 fn singular(scope: ExecScope) -> &'static str {

@@ -63,3 +63,10 @@ fn definitions_compare_and_hash_by_structure() {
         assert!(!a.structural_eq(&other) && a.structural_hash() != other.structural_hash());
     }
 }
+
+#[test]
+fn what_the_hardware_cannot_index_cannot_launch() {
+    let refusal = |extents| ids(&[(KernelCta, extents), (CtaThread, &[32])]).launch_shape().unwrap_err().message;
+    assert_eq!(refusal(&[1, 1, 1, 1]), "`T.cta_id` has 4 axes, and the hardware has three");
+    assert!(refusal(&[1 << 40]).ends_with("is int64, and a launch takes int32"));
+}

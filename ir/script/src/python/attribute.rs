@@ -104,7 +104,9 @@ impl Interpreter<'_> {
             }
             _ => match self.special(value, "__iter__", &[]) {
                 Some(items) => items?.sequence()?,
-                None => value.as_sequence().ok_or_else(|| value.expected("several values"))?,
+                None => value.as_sequence().ok_or_else(|| {
+                    value.expected("several values").help("loop over a sequence, or give one value for each name")
+                })?,
             },
         })
     }

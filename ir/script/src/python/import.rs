@@ -10,7 +10,9 @@ fn imported(path: &str, bound_as: &str) -> Value {
     let mut parts = path.split('.');
     let root = parts.next().unwrap_or_default();
     let Some(module) = library::module(root) else {
-        let error = error!("`{bound_as}` comes from `{path}`, which is not available without Python";
+        let origin =
+            if bound_as == path { format!("`{path}`") } else { format!("`{bound_as}` comes from `{path}`, which") };
+        let error = error!("{origin} is not available without Python";
             "a kernel can use TVM's script modules, `math` and a few others: put the definition or its value in this file");
         return Value::Poison(Rc::new(error));
     };

@@ -9,6 +9,7 @@ mod expr;
 mod format;
 mod import;
 mod methods;
+pub mod numpy;
 mod operators;
 mod scope;
 pub mod stdlib;

@@ -86,6 +86,13 @@ pub const FUNCTIONS: Functions = &[
     ("functools.wraps", |_, a| a.get("wrapped").map(|_| Value::Library("functools.cache".into()))),
     ("itertools.chain", |py, a| Ok(Value::list(lists(py, a)?.concat()))),
     ("itertools.product", product),
+    ("itertools.accumulate", accumulate),
+    ("types.SimpleNamespace", |_, a| {
+        let (class, fields) = (Class::named_tuple("SimpleNamespace".into(), Vec::new()), Scope::root());
+        class.kind.set(Kind::Plain);
+        a.rest_keywords().into_iter().for_each(|(name, value)| fields.set(&name, value));
+        Ok(Value::Object(Rc::new(Object { class: Rc::new(class), fields })))
+    }),
     ("dataclasses.dataclass", |_, a| {
         a.rest_keywords();
         let class = a.opt("cls");
@@ -119,7 +126,7 @@ pub const FUNCTIONS: Functions = &[
     ("typing.TypeVar", |_, a| a.get("name").map(|_| Value::Library("typing.TypeVar".into()))),
 ];
 
-fn real(args: &mut Args, function: fn(f64) -> f64) -> Result<Value> {
+pub(super) fn real(args: &mut Args, function: fn(f64) -> f64) -> Result<Value> {
     let help = format!("`math` works at compile time; in a kernel, use `T.{}`", args.short_name());
     let x = args.get("x")?.float().map_err(|error| error.help(help))?;
     if x.is_finite() && !function(x).is_finite() {
@@ -147,6 +154,19 @@ fn compare(py: &mut Interpreter, args: &mut Args, op: CmpOp) -> Result<Value> {
 
 fn lists(py: &mut Interpreter, args: &mut Args) -> Result<Vec<Vec<Value>>> {
     args.rest().iter().map(|items| py.iterate(items)).collect()
+}
+
+fn accumulate(py: &mut Interpreter, args: &mut Args) -> Result<Value> {
+    let items = items(py, args)?;
+    let function = args.opt("func").unwrap_or(Value::Library("operator.add".into()));
+    let mut totals: Vec<_> = args.option("initial").into_iter().collect();
+    for item in items {
+        totals.push(match totals.last() {
+            Some(total) => py.call(&function, Args::of([total.clone(), item]))?,
+            None => item,
+        });
+    }
+    Ok(Value::list(totals))
 }
 
 fn product(py: &mut Interpreter, args: &mut Args) -> Result<Value> {

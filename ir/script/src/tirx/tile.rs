@@ -47,6 +47,9 @@ fn call(py: &mut Interpreter, args: &mut Args) -> Result<Value> {
                 (TileArg::Region(_), Value::Expr(_)) if !may_be_printed => {
                     Err(value.expected("a region").help("slice it, as in `A[i : i + 1]`"))
                 }
+                (TileArg::Value(number), Value::Int(_) | Value::Bool(_)) if parameter == "value" && !may_be_printed => {
+                    Ok(TileArg::Unconverted(number.clone()))
+                }
                 _ => Ok(operand),
             }),
             None if parameter == "src" && (works_in_place(op) || (may_be_printed && op.parameters().len() == 2)) => {

@@ -97,9 +97,9 @@ fn a_syntax_error_leaves_the_other_statements() {
 
 #[test]
 fn a_failure_above_the_kernel_is_reported_where_it_is_needed() {
-    let setup = "import numpy as np\nSIZES = [1]\nSIZES.append(np.prod([2]))\n";
+    let setup = "import scipy as sp\nSIZES = [1]\nSIZES.append(sp.prod([2]))\n";
     assert_snapshot!(check(&(setup.to_string() + &kernel("N[0] = SIZES[-1]"))), @r#"
-    3 «np»: `np` comes from `numpy`, which is not available without Python
+    3 «sp»: `sp` comes from `scipy`, which is not available without Python
       help: a kernel can use TVM's script modules, `math` and a few others: put the definition or its value in this file
       8: needed here
     "#);

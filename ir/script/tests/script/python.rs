@@ -122,3 +122,23 @@ fn classes() {
         "(2, 'LOAD', True, 2)",
     );
 }
+
+#[test]
+fn numpy_on_scalars_and_small_helpers() {
+    check(
+        "import numpy as np\nfloat(1 / np.sqrt(64)), int(np.prod((2, 3))), float(np.ceil(2.5)), float(np.float16(0.1))",
+        "(0.125, 6, 3.0, 0.0999755859375)",
+    );
+    check(
+        "list(itertools.accumulate([2, 3], initial=0)), list(itertools.accumulate([2, 3], operator.mul))",
+        "([0, 2, 5], [2, 6])",
+    );
+    check("import types\nconfig = types.SimpleNamespace(rows=8)\nconfig.rows += 1\nconfig.rows", "9");
+}
+
+#[test]
+fn a_printed_type_variable_needs_no_import() {
+    let module =
+        crate::module("n = TypeVar('n')\n@T.prim_func\ndef kernel(A: T.Buffer((n,), 'float32')):\n    A[0] = 1.0\n");
+    assert_eq!(module.entry().symbolic_sizes()[0].dtype(), tirx_ir::DType::I64);
+}

@@ -56,6 +56,11 @@ impl<'a> Formula<'a> {
             let is_keyword = call.op != TileOp::Fma && matches!(name, "scale" | "bias");
             match (name, Operand::of(arg)) {
                 _ if is_keyword && *arg == TileArg::Value(AttrValue::None) => {}
+                _ if let TileArg::Unconverted(value) = arg => {
+                    let condition =
+                        Condition::new("operands", "a float or a typed constant", format!("the plain `{value}`"));
+                    return Err(condition.remedy(format!("write `T.{}({value})`", dst.tensor.dtype)));
+                }
                 (_, None) => return Err(unusable(name, "a region or a number")),
                 (_, Some(input)) if !is_keyword => formula.inputs.push(input),
                 ("scale", Some(Operand::Scalar(scale))) => formula.scale = Some(scale),
@@ -67,7 +72,6 @@ impl<'a> Formula<'a> {
             }
         }
         formula.check_order(context)?;
-        context.warnings.extend(formula.plain_integer());
         Ok(formula)
     }
 
@@ -78,16 +82,6 @@ impl<'a> Formula<'a> {
 
     fn operands(&self) -> impl Iterator<Item = Operand<'a>> {
         self.inputs.iter().copied().chain(self.bias)
-    }
-
-    /// The IR does not tell `0` from `T.int32(0)`; for a float tile, the author most likely wrote the first.
-    fn plain_integer(&self) -> Option<Diagnostic> {
-        let (TileOp::Fill, [Operand::Scalar(value)]) = (self.op, &self.inputs[..]) else { return None };
-        let value = value.as_int().filter(|_| value.dtype() == DType::I32 && self.dst.tensor.dtype.is_float())?;
-        Some(
-            Diagnostic::warning("TVM refuses a plain Python integer as the value of `fill`")
-                .help(format!("write `{value}.0`")),
-        )
     }
 
     /// TVM broadcasts only the right side of a binary op, and swaps the sides to get there where that is harmless.
