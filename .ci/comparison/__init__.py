@@ -1,0 +1,1 @@
+"""Comparisons with real TVM: decisions, results and instructions."""

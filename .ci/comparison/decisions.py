@@ -1,0 +1,22 @@
+"""Where our `explain --json` and TVM's record differ."""
+
+from .case import Json
+
+FIELDS = ("line", "op", "scope_kind", "inter", "intra", "variant", "rejected", "callbacks")
+
+
+def refusal(answer: Json) -> str | None:
+    """The pass that refuses the kernel. TVM does not number the repeats of a pass."""
+    return str(answer["error"]["stage"]).partition("#")[0] if answer["error"] else None
+
+
+def differences(ours: Json, theirs: Json) -> list[str]:
+    pairs = [("refusal", refusal(ours), refusal(theirs))]
+    pairs += [(field, ours[field], theirs[field]) for field in ("launch", "allocations")]
+    pairs += [("number of dispatches", len(ours["dispatches"]), len(theirs["dispatches"]))]
+    for mine, other in zip(ours["dispatches"], theirs["dispatches"], strict=False):
+        pairs += [(f"line {other['line']}, {field}", mine[field], other[field]) for field in FIELDS]
+    found = [f"{what}: {mine} here, {other} in TVM" for what, mine, other in pairs if mine != other]
+    if refusal(ours) != refusal(theirs):
+        found += [f"{who} says: {said['error']['gist']}" for who, said in (("this program", ours), ("TVM", theirs)) if said["error"]]
+    return found

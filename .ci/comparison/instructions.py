@@ -1,0 +1,32 @@
+"""Whether our CUDA and TVM's compile to the same instructions."""
+
+from dataclasses import dataclass, field
+
+from . import nvrtc
+from .case import Case, Json
+from .program import Failed, Program
+from .ptx import instructions
+
+
+@dataclass
+class Finding:
+    case: Case
+    outcome: str
+    detail: str = ""
+    common: set[str] = field(default_factory=set)
+
+
+def compare(program: Program, case: Case, theirs: Json) -> Finding:
+    if "cuda" not in theirs:
+        return Finding(case, "TVM gives no CUDA")
+    try:
+        other = instructions(nvrtc.ptx(theirs["cuda"], case.arch))
+    except nvrtc.Rejected as rejection:
+        return Finding(case, "NVRTC rejects TVM's CUDA", str(rejection))
+    try:
+        mine = instructions(nvrtc.ptx(program.cuda(case), case.arch))
+    except (Failed, nvrtc.Rejected) as failure:
+        return Finding(case, "different", f"our CUDA does not compile: {failure}")
+    if mine != other:
+        return Finding(case, "different", f"only here: {sorted(mine - other)}; only in TVM: {sorted(other - mine)}")
+    return Finding(case, "same", common=mine)
