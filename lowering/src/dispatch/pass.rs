@@ -10,7 +10,7 @@ use crate::exec::{self, ExecContext};
 use crate::passes::PassContext;
 use rustc_hash::FxHashMap;
 use tirx_ir::rewrite::stamp;
-use tirx_ir::{
+use tirx_ir::{BinaryOp, ExprKind, 
     Block, Diagnostic, Expr, Function, Intrinsic, Module, Range, ScopeBinding, Stmt, StmtId, StmtKind, TileCall, Var,
 };
 
@@ -152,11 +152,12 @@ impl Dispatcher<'_> {
     }
 }
 
-/// `T.filter` only speaks to dispatch.
+/// `T.filter` only speaks to dispatch, which looks for it among the terms of a conjunction and nowhere else.
 fn without_filters(condition: &Expr) -> Expr {
-    match condition.as_intrinsic() {
-        Some((Intrinsic::Filter, [_, wrapped])) => without_filters(wrapped),
-        _ => condition.map_operands(&mut without_filters),
+    match (condition.kind(), condition.as_intrinsic()) {
+        (_, Some((Intrinsic::Filter, [_, wrapped]))) => without_filters(wrapped),
+        (ExprKind::Binary(BinaryOp::And | BinaryOp::BitAnd, ..), _) => condition.map_operands(&mut without_filters),
+        _ => condition.clone(),
     }
 }
 

@@ -4,15 +4,28 @@ use super::facts::{node_count, rewrite_knowing, scoped_block};
 use super::{PassContext, PassResult, each_function};
 use tirx_ir::arith::Analyzer;
 use tirx_ir::rewrite::{Rewriter, rewrite_operands};
-use tirx_ir::{BinaryOp, Block, Expr, ExprKind, Intrinsic, Module, Stmt, StmtKind};
+use tirx_ir::{BinaryOp, Block, Diagnostic, Expr, ExprKind, Intrinsic, Module, Stmt, StmtKind};
 
 /// The correction for a negative dividend repeats both operands, so nested divisions would grow exponentially.
 const LARGEST_REPEATED_OPERANDS: usize = 32;
 
-/// Writes floor division and modulo as shifts, masks and C's division, and drops the hints `likely` and `filter`.
+/// Writes floor division and modulo as shifts, masks and C's division, and drops the hint `likely`.
 /// Leaves to the emitter math calls, and divisions whose divisor may be negative or whose operands cannot be repeated.
 pub(super) fn run(module: &Module, _: &mut PassContext) -> PassResult {
+    module.statements().try_for_each(refuse_filter)?;
     each_function(module, |function| Ok(function.with_body(LowerIntrin::default().block(&function.body))))
+}
+
+/// Dispatch has taken out those that it reads.
+fn refuse_filter(stmt: &Stmt) -> Result<(), Diagnostic> {
+    let mut is_left = false;
+    stmt.kind().for_each_expr(&mut |expr| is_left |= expr.any(&mut |node| matches!(node.as_intrinsic(), Some((Intrinsic::Filter, _)))));
+    if !is_left {
+        return Ok(());
+    }
+    Err(Diagnostic::error("`T.filter` has no code: it must be the condition of an `if`, or a term that `and` joins to it")
+        .at_stmt(stmt.span())
+        .help("write the condition without `T.filter`; under `or`, `not` or a cast it narrows nothing anyway"))
 }
 
 #[derive(Default)]
@@ -69,7 +82,7 @@ impl Rewriter for LowerIntrin {
             (ExprKind::Binary(op @ (BinaryOp::FloorDiv | BinaryOp::FloorMod), a, b), _) if a.dtype().is_integer() => {
                 self.floor_op(*op == BinaryOp::FloorDiv, a, b)
             }
-            (_, Some((Intrinsic::Likely | Intrinsic::Filter, args))) => args.last().cloned(),
+            (_, Some((Intrinsic::Likely, args))) => args.last().cloned(),
             _ => None,
         };
         lowered.unwrap_or(expr)
