@@ -11,6 +11,10 @@ class Failed(Exception):
     """The program crashed, hung or could not do what it was asked."""
 
 
+def settings(case: Case) -> list[str]:
+    return [f"--set={name}={value}" for name, value in case.constant("SET", {}).items()]
+
+
 @dataclass(frozen=True)
 class Program:
     binary: str
@@ -19,8 +23,10 @@ class Program:
         return self._ask("explain", case)
 
     def run(self, case: Case, *flags: str) -> Json:
-        settings = (f"--set={name}={value}" for name, value in case.constant("SET", {}).items())
-        return self._ask("run", case, "--on=sim", *settings, *flags)
+        return self._ask("run", case, "--on=sim", *settings(case), *flags)
+
+    def check(self, case: Case) -> Json:
+        return self._ask("check", case, *settings(case))
 
     def cuda(self, case: Case) -> str:
         return str(self._ask("compile", case, "--emit=cuda")["text"])

@@ -29,10 +29,11 @@ def report(verdicts: list[Verdict], generated: int) -> str:
     """The first `generated` verdicts are those of generated kernels, and the tallies count only them."""
     lines = [f"{each.case.path}: {difference}" for each in verdicts for difference in each.differences]
     made = verdicts[:generated]
-    lines += tally("Kernels in which a variant won", (f"{variant}" for each in made for variant in {v for _, v in each.winners}))
-    lines += tally("Kernels in which an op was lowered", (op for each in made for op in {op for op, _ in each.winners}))
+    lines += tally("Kernels in which a variant won", (name for each in made for name in each.variants))
+    lines += tally("Kernels in which an op was lowered", (op for each in made for op in each.ops))
     lines += tally("Kernels refused, by stage", (each.refused_at for each in made if each.refused_at))
     lines += tally("TVM's known faults", (kind for each in made for kind in each.faults))
+    lines += ["", f"TVM's own code ran on the simulator for {sum(each.is_replayed for each in made)} kernels"]
     lines += ["", f"{'':12} kernels" + "".join(f"{each:>13}" for each in OUTCOMES)]
     for group in dict.fromkeys(each.case.group for each in made):
         lines.append(row(group, [each for each in made if each.case.group == group]))
