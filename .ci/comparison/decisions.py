@@ -18,5 +18,9 @@ def differences(ours: Json, theirs: Json) -> list[str]:
         pairs += [(f"line {other['line']}, {field}", mine[field], other[field]) for field in FIELDS]
     found = [f"{what}: {mine} here, {other} in TVM" for what, mine, other in pairs if mine != other]
     if refusal(ours) != refusal(theirs):
-        found += [f"{who} says: {said['error']['gist']}" for who, said in (("this program", ours), ("TVM", theirs)) if said["error"]]
+        found += [
+            f"{who} says: {said['error']['gist']}"
+            for who, said in (("this program", ours), ("TVM", theirs))
+            if said["error"]
+        ]
     return found

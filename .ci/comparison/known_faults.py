@@ -16,7 +16,10 @@ def warned(ours: Json, pattern: str, line: int | None = None) -> bool:
 
 
 def foretold(ours: Json) -> str | None:
-    return next((each["message"] for each in ours["warnings"] if "TVM" in each["message"] and "crashes" not in each["message"]), None)
+    return next(
+        (each["message"] for each in ours["warnings"] if "TVM" in each["message"] and "crashes" not in each["message"]),
+        None,
+    )
 
 
 def set_aside(ours: Json, theirs: Json) -> tuple[Json, Json, list[str]]:

@@ -17,7 +17,11 @@ def replay(case: Case, ours: Json, theirs: Json, folder: Path) -> Case | None:
 
     def in_bytes(call: re.Match[str]) -> str:
         bits = re.search(r"\d+", dtypes.get(call["tensor"], ""))
-        return f"T.handle_add_byte_offset({call['start']}, ({call['elements']}) * {int(bits[0]) // 8})" if bits else call[0]
+        return (
+            f"T.handle_add_byte_offset({call['start']}, ({call['elements']}) * {int(bits[0]) // 8})"
+            if bits
+            else call[0]
+        )
 
     code = POINTER_OFFSET.sub(in_bytes, theirs.get("dispatched", ""))
     if not code or "T.cuda.func_call" in code:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from .dice import Dice
 from .launch import TEAM_SIZES, for_scope
-from .source import SYNC, Shard, block, file, guarded, joined, layout, region, tensor_type
+from .source import SYNC, THREAD_AXES, Shard, block, file, guarded, joined, layout, region, tensor_type
 
 INPUTS = 509
 SPREADS = ("rows", "columns", "quads", "fragment", "warps", "planes")
@@ -26,7 +26,7 @@ class Bench:
         self.dice, self.scope, self.memory = dice, scope, memory
         self.launch = for_scope(dice, scope, dice.one_of(1, 1, 2))
         self.team = TEAM_SIZES.get(scope, self.launch.threads)
-        self.axis = {"warp": "laneid", "wg": "tid_in_wg"}.get(scope, "tx")
+        self.axis = THREAD_AXES[scope]
         self.before: list[str] = []
         self.after: list[str] = []
         self.tensors = self.outputs = 0
@@ -56,14 +56,15 @@ class Bench:
     def spread(self, kind: str, own: int) -> Tile:
         """A register tile over the whole team."""
         n, one, four = self.team, f"1 @ {self.axis}", f"4 @ {self.axis}"
-        warp = f"1 @ {'wid_in_wg' if self.scope == 'wg' else 'warpid'}"
+        warp_axis = "wid_in_wg" if self.scope == "wg" else "warpid"
+        warps: list[Shard] = [] if self.scope == "warp" else [(n // 32, f"1 @ {warp_axis}")]
         plane, within = self.dice.one_of((own, 1), (1, 2))
         return {
             "rows": Tile([n, own], [(n, one), (own, 1)]),
             "columns": Tile([own, n], [(own, 1), (n, one)]),
             "quads": Tile([n // 4, 4 * own], [(n // 4, four), (4, one), (own, 1)]),
             "fragment": Tile([n // 2, 4 * own], [(2, own), (n // 4, four), (own, 1), (4, one)]),
-            "warps": Tile([n, own], [(n // 32, warp), (32, "1 @ laneid"), (own, 1)]),
+            "warps": Tile([n, own], [*warps, (32, "1 @ laneid"), (own, 1)]),
             "planes": Tile([n, 2, own], [(n, one), (2, plane), (own, within)]),
         }[kind]
 

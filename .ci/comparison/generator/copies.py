@@ -5,8 +5,9 @@ import itertools
 from .dice import Dice
 from .launch import Launch, for_scope
 from .operands import Operand, in_memory, in_registers, tile_extents
-from .source import BITS, SYNC, file, guarded, tile_op
+from .source import BYTES, SYNC, file, guarded, tile_op
 
+TYPES = ["float64", "float32", "int32", "float16", "bfloat16", "int8", "float8_e4m3fn"]
 # A and B are global, s and u shared, and r is in registers.
 ROUTES = ["AsB"] * 8 + ["ArB"] * 5 + ["AsruB"] * 4 + ["AB", "AsuB"]
 LOAD_HINTS = [
@@ -31,13 +32,13 @@ def chain(launch: Launch, dtype: str, operands: list[Operand], steps: list[str])
 
 
 def one_vector(dice: Dice, bits: int, dtype: str) -> Operand:
-    extent = max(1, bits // BITS[dtype]) * (2 if dice.chance(0.06) else 1)
+    extent = max(1, bits // 8 // BYTES[dtype]) * (2 if dice.chance(0.06) else 1)
     start = dice.one_of(0, 0, 0, extent)
     return Operand("r", [start + extent], [str(start)], [extent])
 
 
 def copy_kernel(dice: Dice) -> str:
-    dtype, is_forced = dice.choice([*BITS, "float32", "float16", "float16"]), dice.chance(0.2)
+    dtype, is_forced = dice.choice([*TYPES, "float32", "float16", "float16"]), dice.chance(0.2)
     scope = "thread" if is_forced else dice.one_of("thread", "warp", "warp", "wg", "wg", "cta", "cta")
     launch, route = for_scope(dice, scope), dice.choice(ROUTES)
     if is_forced:

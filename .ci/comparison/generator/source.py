@@ -7,7 +7,9 @@ from tvm.script import tirx as T
 from tvm.script.tirx import tile as Tx
 from tvm.tirx.layout import ComposeLayout, R, S, TileLayout, laneid, tid_in_wg, tx, warpid, wgid, wid_in_wg
 """
-BITS = {"float64": 64, "float32": 32, "int32": 32, "float16": 16, "bfloat16": 16, "int8": 8, "float8_e4m3fn": 8}
+BYTES = {"float64": 8, "float32": 4, "int32": 4, "float16": 2, "bfloat16": 2, "int16": 2, "uint16": 2}
+BYTES |= {"int8": 1, "uint8": 1, "float8_e4m3fn": 1}
+THREAD_AXES = {"thread": "tx", "warp": "laneid", "wg": "tid_in_wg", "cta": "tx"}
 SYNC = "T.cuda.cta_sync()"
 
 # An extent and its stride, such as `(8, "4 @ laneid")`.

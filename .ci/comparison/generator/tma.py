@@ -4,19 +4,9 @@ import math
 from dataclasses import dataclass
 
 from .dice import Dice
-from .source import file
+from .source import BYTES, file
 
-BYTES = {
-    "float16": 2,
-    "bfloat16": 2,
-    "float32": 4,
-    "float64": 8,
-    "int32": 4,
-    "uint8": 1,
-    "int8": 1,
-    "uint16": 2,
-    "int16": 2,
-}
+TYPES = ["float16", "bfloat16", "float32", "float64", "int32", "uint8", "int8", "uint16", "int16"]
 THREADS = 64
 
 
@@ -101,7 +91,7 @@ def shared_side(dice: Dice, extents: list[int], dtype: str) -> Side:
         mode = dice.choice([modes[-1], dice.choice(modes)])
         side.layout = f', layout=mma_shared_layout("{dtype}", {mode}, {tuple(side.shape)})'
     elif 0.45 <= kind < 0.5:
-        side.layout = strided(side.shape, inward, 16 // size)
+        side.shape[-1] += 16 // size
     elif 0.5 <= kind < 0.58:
         side.layout = strided(side.shape, inward[:1] + inward[:0:-1])
     elif 0.58 <= kind < 0.62:
@@ -129,8 +119,8 @@ def keywords(dice: Dice, dtype: str, loads: bool, forced: bool) -> str:
 
 
 def tma_kernel(dice: Dice) -> str:
-    """The source of a file that defines `kernel`. TVM refuses about half of them."""
-    dtype = dice.choice([*BYTES, "float16", "float16", "float32", "float32"])
+    """A file that defines `kernel`. TVM refuses about half; a few others draw a warning, and fault when run."""
+    dtype = dice.choice([*TYPES, "float16", "float16", "float32", "float32"])
     extents, loads = tile_extents(dice, BYTES[dtype]), dice.chance(0.65)
     far, near, count = global_side(dice, extents, BYTES[dtype]), shared_side(dice, extents, dtype), math.prod(extents)
     tiled, flat = f'T.Buffer({tuple(far.shape)}, "{dtype}"{far.layout})', f'T.Buffer((2, {count}), "{dtype}")'
