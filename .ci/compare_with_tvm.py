@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Compare our decisions with real TVM's on generated kernels and the samples, and each kernel's first and last stage."""
+"""Compare our decisions and results with real TVM's, on generated kernels and the samples."""
 
 import sys
 

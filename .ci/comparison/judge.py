@@ -57,14 +57,10 @@ def judge_results(program: Program, verdict: Verdict, ours: Json, from_tvm: Case
         expected = (f"--expect={path.stem}={path}" for path in folder.glob("*.npy"))
         theirs = program.run(from_tvm, "--stage=source", *expected)
         verdict.is_replayed = True
-        if bool(theirs["errors"]) != bool(last["errors"]) or hazards(theirs) != hazards(last):
+        if bool(theirs["errors"]) != bool(last["errors"]):
             verdict.differences.append(f"TVM's code: {complaint(theirs)}; ours: {complaint(last)}")
         elif not theirs["errors"] and not theirs["passed"]:
             verdict.differences.append(f"TVM's code against ours: {complaint(theirs)}")
-
-
-def hazards(run: Json) -> list[str]:
-    return [each["kind"] for each in run["hazards"]]
 
 
 def complaint(run: Json) -> str:

@@ -25,7 +25,7 @@ def foretold(ours: Json) -> str | None:
 def set_aside(ours: Json, theirs: Json) -> tuple[Json, Json, list[str]]:
     """Both answers less what a known fault explains, and the kinds of those faults."""
     ours, theirs = copy.deepcopy(ours), copy.deepcopy(theirs)
-    kinds = [kind for rule in (crash_in_winner,) if (kind := rule(ours, theirs))]
+    kinds = [kind for rule in (crash_in_winner, overflowed_range) if (kind := rule(ours, theirs))]
     return ours, theirs, kinds
 
 
@@ -44,3 +44,14 @@ def crash_in_winner(ours: Json, theirs: Json) -> str | None:
     theirs |= {"error": None, "launch": ours["launch"]}
     del ours["dispatches"][at + 1 :]
     return f"crashes in `{variant}`"
+
+
+def overflowed_range(ours: Json, theirs: Json) -> str | None:
+    """An upper bound alone, on an axis that starts at 1, leaves TVM with an offset next to the least `int64`."""
+    is_found = False
+    for mine, other in zip(ours["dispatches"], theirs["dispatches"], strict=False):
+        for side in ("inter", "intra"):
+            for axis, along in other[side].items():
+                if along[1] is not None and along[1] < -(2**62) and axis in mine[side]:
+                    other[side][axis], is_found = mine[side][axis], True
+    return "overflows a range" if is_found else None

@@ -40,5 +40,5 @@ class Program:
         except subprocess.TimeoutExpired as error:
             raise Failed(f"`{command}` did not end") from error
         if done.returncode not in (0, 1) or not done.stdout:
-            raise Failed(f"`{command}` ended with status {done.returncode}: {done.stderr.strip()[:600]}")
+            raise Failed(f"`{command}` ended with status {done.returncode}: {' '.join(done.stderr.split())[:400]}")
         return dict(json.loads(done.stdout))

@@ -12,6 +12,9 @@ def cp_async_kernel(dice: Dice) -> str:
         (1, dice.choice([2, 4, 8])) if direct else (dice.choice([3, 8, 16, 32]), dice.choice([8, 24, 32, 64]))
     )
     start, slack = dice.choice([0, 0, 0, 16, 8, 4, 2, 1]), dice.choice([0, 0, 0, 16, 4, 2, 1])
+    if direct:
+        # The author promises the alignment.
+        start, slack = start * columns, slack * columns
     shape = (rows + 2, columns + start + slack)
     keywords = ", direct=True" * direct + dice.choice([""] * 6 + [f", prefetch_size={n}" for n in (64, 128, 256, 32)])
     if dice.chance(0.3):

@@ -31,10 +31,13 @@ def chain(launch: Launch, dtype: str, operands: list[Operand], steps: list[str])
     return file("a: T.handle, b: T.handle, k: T.int32", body + steps, launch.arch, sizes | {"k": 1})
 
 
-def one_vector(dice: Dice, bits: int, dtype: str) -> Operand:
-    extent = max(1, bits // 8 // BYTES[dtype]) * (2 if dice.chance(0.06) else 1)
-    start = dice.one_of(0, 0, 0, extent)
-    return Operand("r", [start + extent], [str(start)], [extent])
+def one_vector(dice: Dice, name: str, extent: int) -> Operand:
+    """The author of a forced copy promises its alignment, and breaks the promise only where a compiler can see it."""
+    starts = ["0", "0", str(extent)] + [f"k * {extent}"] * (name != "r")
+    start = "1" if dice.chance(0.02) else dice.choice(starts)
+    if name != "r" and dice.chance(0.4):
+        return Operand(name, [3, 2 * extent], [dice.one_of("0", "k", "2"), start], [1, extent])
+    return Operand(name, [2 * extent], [start], [extent])
 
 
 def copy_kernel(dice: Dice) -> str:
@@ -43,12 +46,14 @@ def copy_kernel(dice: Dice) -> str:
     launch, route = for_scope(dice, scope), dice.choice(ROUTES)
     if is_forced:
         bits = dice.one_of(16, 32, 64, 128, 128, 256)
-        keywords, registers = [f'dispatch="vec_{bits}b"'], one_vector(dice, bits, dtype)
+        route = "ArB" if bits == 256 and dice.chance(0.8) else route
+        extent = max(1, bits // 8 // BYTES[dtype]) * (2 if dice.chance(0.06) else 1)
+        keywords, operands = [f'dispatch="vec_{bits}b"'], [one_vector(dice, name, extent) for name in route]
     else:
         keywords = [f'dispatch="{dice.one_of("fallback", "vec_auto", "vec_128b")}"'] * dice.chance(0.1)
         registers = in_registers(dice, "r", scope, launch.threads)
-    extents = registers.extents if is_forced or "r" in route else tile_extents(dice)
-    operands = [registers if name == "r" else in_memory(dice, name, extents, name.islower()) for name in route]
+        extents = registers.extents if "r" in route else tile_extents(dice)
+        operands = [registers if name == "r" else in_memory(dice, name, extents, name.islower()) for name in route]
     guard, steps = launch.one_team(dice, scope), []
     for source, destination in itertools.pairwise(operands):
         hints = [dice.choice(LOAD_HINTS)] * dice.chance(0.15 if source.name + destination.name == "Ar" else 0.02)

@@ -30,7 +30,8 @@ def shared_layout(dice: Dice, rows: int, columns: int, kinds: list[str]) -> str:
     if kind == "blocks" and columns % 16 == 0:
         return layout([(rows, "8"), (columns // 8, str(8 * rows)), (8, "1")])
     if kind == "swizzled" and rows * columns % 512 == 0:
-        return f"ComposeLayout({dice.choice([3, 3, 3, 2, 1])}, {dice.randint(1, 3)}, 3, TileLayout(S[({rows}, {columns})]))"
+        chunk, bits = dice.one_of(3, 3, 3, 2, 1), dice.randint(1, 3)
+        return f"ComposeLayout({chunk}, {bits}, 3, TileLayout(S[({rows}, {columns})]))"
     return ""
 
 

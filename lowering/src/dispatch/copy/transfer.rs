@@ -1,7 +1,6 @@
 //! The code of a vector copy: flat views, and one wide access on each.
 
 use super::operands::{Operands, memory_offset};
-use super::width::is_multiple;
 use crate::dispatch::context::DispatchContext;
 use tirx_ir::arith::{Analyzer, simplify};
 use tirx_ir::intrinsics::ptx::emit::Draft;
@@ -41,34 +40,42 @@ impl Transfer<'_> {
         code
     }
 
+    /// In PTX, as TVM writes it: NVRTC would merge, split or drop plain loads and stores.
     fn one_round(&self, dst: Place, src: Place, hints: &[&str]) -> Block {
-        let lanes = self.width as u16;
-        let whole = |to: &Place, from: &Place| {
-            let vector = |place: &Place| vec![Expr::ramp(place.1.clone(), 1.into(), lanes)];
-            Stmt::store(&to.0, vector(to), Expr::load(&from.0, vector(from)))
-        };
-        let one_by_one = |to: &Place, from: &Place| {
-            let lane = Var::new("v", DType::I32);
-            let element = |place: &Place| vec![&place.1 + lane.expr()];
-            let store = Stmt::store(&to.0, element(to), Expr::load(&from.0, element(from)));
-            Stmt::repeat(LoopKind::Unrolled, &lane, self.width, vec![store])
-        };
-        // An instruction takes any registers, but a vector of the IR must be aligned in a local tensor too.
-        let askew = |(tensor, offset): &Place| {
-            tensor.scope == MemoryScope::Local && !is_multiple(&(&tensor.elem_offset + offset), self.width)
-        };
-        let staging = TensorType::new(src.0.dtype, vec![self.width.into()], MemoryScope::Local);
-        let staged = (Tensor::new("staged", staging), Expr::from(0));
-        if !hints.is_empty() {
-            let unload = if askew(&dst) { one_by_one(&dst, &staged) } else { whole(&dst, &staged) };
-            return [vec![Stmt::alloc(&staged.0)], hinted_load(&staged.0, &src, self.width, hints), vec![unload]]
-                .concat();
+        let dtype = src.0.dtype;
+        if dtype.is_vector() || dtype.scalar.bits() < 8 {
+            let lanes = |place: &Place| vec![Expr::ramp(place.1.clone(), 1.into(), self.width as u16)];
+            return vec![Stmt::store(&dst.0, lanes(&dst), Expr::load(&src.0, lanes(&src)))];
         }
-        match (askew(&dst), askew(&src)) {
-            (true, _) => vec![Stmt::alloc(&staged.0), whole(&staged, &src), one_by_one(&dst, &staged)],
-            (_, true) => vec![Stmt::alloc(&staged.0), one_by_one(&staged, &src), whole(&dst, &staged)],
-            _ => vec![whole(&dst, &src)],
+        let bytes = self.width * dtype.bytes() as i64;
+        let (word, count) = match bytes {
+            1 => (ScalarType::U8, 1),
+            2 => (ScalarType::U16, 1),
+            _ => (ScalarType::U32, bytes / 4),
+        };
+        let mut code = Block::new();
+        let (words, first) = match [&dst, &src].into_iter().find(|place| place.0.scope == MemoryScope::Local) {
+            Some((local, offset)) => {
+                (word_view(local, word, &mut code), offset * dtype.bytes() as i64 / word.bytes() as i64)
+            }
+            None => {
+                let staged = Tensor::new("staged", TensorType::new(word.into(), vec![count.into()], MemoryScope::Local));
+                code.push(Stmt::alloc(&staged));
+                (staged, 0.into())
+            }
+        };
+        let registers = || (0..count).map(|at| Expr::load(&words, vec![simplify(&(&first + at))]));
+        let shape = format!("{}u{}", if count > 1 { format!("v{count}.") } else { String::new() }, word.bits());
+        let mnemonic = |family: &str, (tensor, _): &Place, hints: &[&str]| {
+            [&[family, if tensor.scope.is_shared() { "shared" } else { "global" }], hints, &[&shape]].concat().join(".")
+        };
+        if src.0.scope != MemoryScope::Local {
+            code.push(Draft::new(mnemonic("ld", &src, hints), registers().chain([pointer(&src)])).stmt());
         }
+        if dst.0.scope != MemoryScope::Local {
+            code.push(Draft::new(mnemonic("st", &dst, &[]), [pointer(&dst)].into_iter().chain(registers())).stmt());
+        }
+        code
     }
 }
 
@@ -77,23 +84,6 @@ pub(crate) type Place = (Tensor, Expr);
 
 pub(crate) fn pointer((tensor, offset): &Place) -> Expr {
     Expr::address_of(tensor, vec![offset.clone()])
-}
-
-/// A load of the IR has no hints, so this one is written in PTX.
-fn hinted_load(registers: &Tensor, from: &Place, width: i64, hints: &[&str]) -> Block {
-    let bytes = width * registers.dtype.bytes() as i64;
-    let (word, count) = match bytes {
-        1 => (ScalarType::U8, 1),
-        2 => (ScalarType::U16, 1),
-        _ => (ScalarType::U32, bytes / 4),
-    };
-    let mut code = Block::new();
-    let words = word_view(registers, word, &mut code);
-    let vector = if count > 1 { format!(".v{count}") } else { String::new() };
-    let mnemonic = format!("ld.global.{}{vector}.u{}", hints.join("."), word.bits());
-    let places = (0..count).map(|at| Expr::load(&words, vec![at.into()]));
-    code.push(Draft::new(mnemonic, places.chain([pointer(from)])).stmt());
-    code
 }
 
 /// A thread's part of a local tensor, as the registers that an instruction takes.
