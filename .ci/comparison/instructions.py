@@ -1,6 +1,7 @@
 """Whether our CUDA and TVM's compile to the same instructions."""
 
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from . import nvrtc
 from .case import Case, Json
@@ -16,15 +17,15 @@ class Finding:
     common: set[str] = field(default_factory=set)
 
 
-def compare(program: Program, case: Case, theirs: Json) -> Finding:
+def compare(cache: Path, program: Program, case: Case, theirs: Json) -> Finding:
     if "cuda" not in theirs:
         return Finding(case, "TVM gives no CUDA")
     try:
-        other = instructions(nvrtc.ptx(theirs["cuda"], case.arch))
+        other = instructions(nvrtc.ptx(theirs["cuda"], case.arch, cache))
     except nvrtc.Rejected as rejection:
         return Finding(case, "NVRTC rejects TVM's CUDA", str(rejection))
     try:
-        mine = instructions(nvrtc.ptx(program.cuda(case), case.arch))
+        mine = instructions(nvrtc.ptx(program.cuda(case), case.arch, cache))
     except (Failed, nvrtc.Rejected) as failure:
         return Finding(case, "different", f"our CUDA does not compile: {failure}")
     if mine != other:

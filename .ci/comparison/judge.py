@@ -51,6 +51,7 @@ def judge_results(program: Program, verdict: Verdict, ours: Json, from_tvm: Case
             verdict.faults.append(kind)
         else:
             verdict.differences.append(f"our last stage against our first: {complaint(last)}")
+            verdict.differences += [f"we warned: {each['message']}" for each in ours["warnings"]]
     elif any(each["both_nan"] for each in last["comparisons"]):
         verdict.differences.append("the outputs hold NaN, which compares nothing")
     if from_tvm:

@@ -5,9 +5,25 @@ import re
 
 from .case import Json
 
-# The warning that foretells a wrong result, by kind.
+# Each kind of wrong result, and the warning that must have foretold it.
 WRONG_RESULTS = {
-    "any": r"TVM",
+    "copy: misaligned vector": r"copy is wrong: .* so the access is misaligned",
+    "copy: elements that are not neighbours": r"copy is wrong: it takes .* for neighbour",
+    "copy: a layout's offset added twice": r"copy is wrong: it adds the offset",
+    "copy: registers in only some threads": r"copy is wrong: .* this region of `\w+` lies in",
+    "copy: a CTA that is not whole warps": r"copy is wrong: it deals the elements to whole warps",
+    "copy: tiles that do not match": r"copy is wrong: .* tiles",
+    "fallback: spread registers": r"copy is wrong: `\w+` is spread over threads",
+    "ldstmatrix: elements that are not 16 bits": r"copy is wrong: its instruction moves elements of 16 bits",
+    "dsmem: swizzles that differ": r"copy is wrong: it moves bytes as they lie",
+    "ldgsts: takes a copy with `mbar=`": r"`ldgsts` takes this copy and ignores `mbar=`",
+    "TMA: misaligned box": r"TMA needs a multiple of 128",
+    "TMA: rows narrower than the swizzle": r"rows of \d+ bytes under a swizzle",
+    "TMA: a region of a tiled layout": r"but the descriptor leads to",
+    "mma: a region's start counted twice": r"`gemm` is wrong: .* it reads from twice that",
+    "elementwise: bias left out": r"TVM 0.27 leaves the bias",
+    "reg: operands in other threads": r"TVM 0.27 takes each thread's own",
+    "local: shuffles ignore part of the op": r"in a reduction across lanes, TVM 0.27",
 }
 
 
@@ -16,10 +32,7 @@ def warned(ours: Json, pattern: str, line: int | None = None) -> bool:
 
 
 def foretold(ours: Json) -> str | None:
-    return next(
-        (each["message"] for each in ours["warnings"] if "TVM" in each["message"] and "crashes" not in each["message"]),
-        None,
-    )
+    return next((kind for kind, pattern in WRONG_RESULTS.items() if warned(ours, pattern)), None)
 
 
 def set_aside(ours: Json, theirs: Json) -> tuple[Json, Json, list[str]]:
@@ -43,7 +56,7 @@ def crash_in_winner(ours: Json, theirs: Json) -> str | None:
     other |= {"variant": variant, "rejected": other["rejected"][:-1]}
     theirs |= {"error": None, "launch": ours["launch"]}
     del ours["dispatches"][at + 1 :]
-    return f"crashes in `{variant}`"
+    return f"{variant}: crash"
 
 
 def overflowed_range(ours: Json, theirs: Json) -> str | None:
@@ -54,4 +67,4 @@ def overflowed_range(ours: Json, theirs: Json) -> str | None:
             for axis, along in other[side].items():
                 if along[1] is not None and along[1] < -(2**62) and axis in mine[side]:
                     other[side][axis], is_found = mine[side][axis], True
-    return "overflows a range" if is_found else None
+    return "filter: overflowed range" if is_found else None

@@ -2,9 +2,13 @@
 
 import ctypes
 import functools
+import importlib.metadata
 import importlib.util
+import json
 import re
 from pathlib import Path
+
+from .cache import cached
 
 # NVRTC cannot include `cuda.h`, which is where TVM's code expects this.
 TENSOR_MAP = "struct alignas(64) CUtensorMap { unsigned long long opaque[16]; };\n"
@@ -37,7 +41,12 @@ def output(program: ctypes.c_void_p, what: str) -> str:
     return text.value.decode()
 
 
-def ptx(cuda: str, arch: str) -> str:
+def ptx(cuda: str, arch: str, cache: Path) -> str:
+    question = f"{importlib.metadata.version('nvidia-cuda-nvrtc-cu12')}{Path(__file__).read_text()}{arch}{cuda}"
+    return str(json.loads(cached(cache, question, lambda: json.dumps(compiled(cuda, arch)))))
+
+
+def compiled(cuda: str, arch: str) -> str:
     if "CUtensorMap" in cuda and not re.search(r"struct[^;]*CUtensorMap", cuda):
         cuda = TENSOR_MAP + cuda
     options = [f"--gpu-architecture={arch.replace('sm', 'compute')}", "--std=c++17"]

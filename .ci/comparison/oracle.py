@@ -1,6 +1,5 @@
 """TVM's answers, from worker processes that may die, kept on disk by the kernel's text."""
 
-import hashlib
 import importlib.metadata
 import json
 import os
@@ -10,6 +9,7 @@ import sys
 import threading
 from pathlib import Path
 
+from .cache import cached
 from .case import CONFORMANCE, Case, Json
 
 HERE = Path(__file__).parent
@@ -24,16 +24,9 @@ class Oracle:
         self.idle: queue.SimpleQueue[subprocess.Popen[str]] = queue.SimpleQueue()
         recorder = (CONFORMANCE / "record.py").read_text() + (HERE / "tvm_worker.py").read_text()
         self.version = importlib.metadata.version("apache-tvm") + recorder
-        cache.mkdir(parents=True, exist_ok=True)
 
     def answer(self, case: Case) -> Json:
-        key = hashlib.sha256((self.version + case.path.read_text()).encode()).hexdigest()
-        kept = self.cache / f"{key}.json"
-        if not kept.exists():
-            unfinished = kept.with_suffix(f".{threading.get_native_id()}")
-            unfinished.write_text(self._ask(case))
-            unfinished.replace(kept)
-        return dict(json.loads(kept.read_text()))
+        return dict(json.loads(cached(self.cache, self.version + case.path.read_text(), lambda: self._ask(case))))
 
     def close(self) -> None:
         while not self.idle.empty():

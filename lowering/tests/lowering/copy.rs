@@ -140,10 +140,12 @@ fn neighbouring_threads_take_neighbouring_vectors() {
     let trace = lower("(32, 64), 'float32'", &[&format!("X = T.alloc_buffer({TILE})"), "Tx.cta.copy(X, A[:, 32:])"]);
     let module = trace.stages[trace.find_stage(PASS_NAME).unwrap()].module.as_ref().unwrap();
     let code = module.statements().find(|stmt| matches!(stmt.kind(), tirx_ir::StmtKind::For(_))).unwrap();
-    assert_snapshot!(tirx_ir::print::block(std::slice::from_ref(code)), @r"
+    assert_snapshot!(tirx_ir::print::block(std::slice::from_ref(code)), @r#"
     for f in range(2):
-        X_flat[T.Ramp(f * 512 + threadIdx_x * 4, 1, 4)] = A_flat[T.Ramp(f * 1024 + threadIdx_x // 8 * 64 + threadIdx_x % 8 * 4 + 32, 1, 4)]
-    ");
+        staged = T.alloc_local((4,), "uint32")
+        T.ptx.ld.global_.v4.u32(staged[0], staged[1], staged[2], staged[3], T.address_of(A_flat[f * 1024 + threadIdx_x // 8 * 64 + threadIdx_x % 8 * 4 + 32]))
+        T.ptx.st.shared.v4.u32(T.address_of(X_flat[f * 512 + threadIdx_x * 4]), staged[0], staged[1], staged[2], staged[3])
+    "#);
 }
 
 #[test]

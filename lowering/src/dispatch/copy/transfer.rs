@@ -5,7 +5,7 @@ use crate::dispatch::context::DispatchContext;
 use tirx_ir::arith::{Analyzer, simplify};
 use tirx_ir::intrinsics::ptx::emit::Draft;
 use tirx_ir::{
-    Axis, Block, DType, Dim, ExecScope, Expr, LoopKind, MemoryScope, Range, ScalarType, ScopeBinding, Stmt, Tensor,
+    Axis, Block, Dim, ExecScope, Expr, LoopKind, MemoryScope, Range, ScalarType, ScopeBinding, Stmt, Tensor,
     TensorType, ThreadTag, Var,
 };
 
@@ -20,18 +20,42 @@ pub(crate) struct Transfer<'a> {
 }
 
 impl Transfer<'_> {
+    /// In PTX, as TVM writes it: NVRTC would merge, split or drop plain loads and stores.
     /// `hints` are words for a load from global memory.
     pub fn code(&self, hints: &[&str], context: &DispatchContext) -> Block {
-        self.each_round(LoopKind::Serial, context, |dst, src| self.one_round(dst, src, hints))
+        let dtype = self.copy.src.tensor.dtype;
+        let (word, count) = match self.width * dtype.bytes() as i64 {
+            _ if dtype.is_vector() || dtype.scalar.bits() < 8 => {
+                return self.each_round(LoopKind::Serial, context, |dst, src| vec![self.assignment(&dst, &src)]);
+            }
+            1 => (ScalarType::U8, 1),
+            2 => (ScalarType::U16, 1),
+            bytes => (ScalarType::U32, bytes / 4),
+        };
+        let view = |tensor: &Tensor, code: &mut Block| match tensor.scope {
+            MemoryScope::Local => word_view(tensor, word, code),
+            _ => flat_view(tensor, code),
+        };
+        self.over_views(view, LoopKind::Serial, context, |dst, src| self.instructions(&dst, &src, (word, count), hints))
     }
 
     /// The loop around what `body` makes of one round's destination and source.
     pub fn each_round(&self, kind: LoopKind, context: &DispatchContext, body: impl Fn(Place, Place) -> Block) -> Block {
+        self.over_views(flat_view, kind, context, body)
+    }
+
+    fn over_views(
+        &self,
+        view: impl Fn(&Tensor, &mut Block) -> Tensor,
+        kind: LoopKind,
+        context: &DispatchContext,
+        body: impl Fn(Place, Place) -> Block,
+    ) -> Block {
         let mut analyzer = knowing_launch(context);
         analyzer.bind_range(&self.round, &Range::new(0, self.rounds));
         let mut code = Block::new();
-        let dst = (flat_view(&self.copy.dst.tensor, &mut code), analyzer.simplify(&self.dst_offset));
-        let src = (flat_view(&self.copy.src.tensor, &mut code), analyzer.simplify(&self.src_offset));
+        let dst = (view(&self.copy.dst.tensor, &mut code), analyzer.simplify(&self.dst_offset));
+        let src = (view(&self.copy.src.tensor, &mut code), analyzer.simplify(&self.src_offset));
         let body = body(dst, src);
         match self.rounds {
             1 => code.extend(body),
@@ -40,24 +64,17 @@ impl Transfer<'_> {
         code
     }
 
-    /// In PTX, as TVM writes it: NVRTC would merge, split or drop plain loads and stores.
-    fn one_round(&self, dst: Place, src: Place, hints: &[&str]) -> Block {
-        let dtype = src.0.dtype;
-        if dtype.is_vector() || dtype.scalar.bits() < 8 {
-            let lanes = |place: &Place| vec![Expr::ramp(place.1.clone(), 1.into(), self.width as u16)];
-            return vec![Stmt::store(&dst.0, lanes(&dst), Expr::load(&src.0, lanes(&src)))];
-        }
-        let bytes = self.width * dtype.bytes() as i64;
-        let (word, count) = match bytes {
-            1 => (ScalarType::U8, 1),
-            2 => (ScalarType::U16, 1),
-            _ => (ScalarType::U32, bytes / 4),
-        };
+    fn assignment(&self, dst: &Place, src: &Place) -> Stmt {
+        let lanes = |place: &Place| vec![Expr::ramp(place.1.clone(), 1.into(), self.width as u16)];
+        Stmt::store(&dst.0, lanes(dst), Expr::load(&src.0, lanes(src)))
+    }
+
+    /// A local side is seen as words, though its offset counts elements.
+    fn instructions(&self, dst: &Place, src: &Place, (word, count): (ScalarType, i64), hints: &[&str]) -> Block {
+        let is_local = |place: &Place| place.0.scope == MemoryScope::Local;
         let mut code = Block::new();
-        let (words, first) = match [&dst, &src].into_iter().find(|place| place.0.scope == MemoryScope::Local) {
-            Some((local, offset)) => {
-                (word_view(local, word, &mut code), offset * dtype.bytes() as i64 / word.bytes() as i64)
-            }
+        let (words, first) = match [dst, src].into_iter().find(|place| is_local(place)) {
+            Some((words, offset)) => (words.clone(), offset * (self.copy.element_bits() / 8) / word.bytes() as i64),
             None => {
                 let staged = Tensor::new("staged", TensorType::new(word.into(), vec![count.into()], MemoryScope::Local));
                 code.push(Stmt::alloc(&staged));
@@ -69,11 +86,11 @@ impl Transfer<'_> {
         let mnemonic = |family: &str, (tensor, _): &Place, hints: &[&str]| {
             [&[family, if tensor.scope.is_shared() { "shared" } else { "global" }], hints, &[&shape]].concat().join(".")
         };
-        if src.0.scope != MemoryScope::Local {
-            code.push(Draft::new(mnemonic("ld", &src, hints), registers().chain([pointer(&src)])).stmt());
+        if !is_local(src) {
+            code.push(Draft::new(mnemonic("ld", src, hints), registers().chain([pointer(src)])).stmt());
         }
-        if dst.0.scope != MemoryScope::Local {
-            code.push(Draft::new(mnemonic("st", &dst, &[]), [pointer(&dst)].into_iter().chain(registers())).stmt());
+        if !is_local(dst) {
+            code.push(Draft::new(mnemonic("st", dst, &[]), [pointer(dst)].into_iter().chain(registers())).stmt());
         }
         code
     }
