@@ -11,7 +11,7 @@ def refusal(answer: Json) -> str | None:
 
 
 def differences(ours: Json, theirs: Json) -> list[str]:
-    pairs = [("refusal", refusal(ours), refusal(theirs))]
+    pairs: list[tuple[str, object, object]] = [("refusal", refusal(ours), refusal(theirs))]
     pairs += [(field, ours[field], theirs[field]) for field in ("launch", "allocations")]
     pairs += [("number of dispatches", len(ours["dispatches"]), len(theirs["dispatches"]))]
     for mine, other in zip(ours["dispatches"], theirs["dispatches"], strict=False):

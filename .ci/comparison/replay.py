@@ -8,7 +8,9 @@ from pathlib import Path
 from .case import Case, Json
 
 # TVM prints a tensor of one element as a scalar, and such text does not always mean what the IR did.
-LOSSY = re.compile(r"(\w+) = T\.decl_scalar.*\n\s*\w+ = \1\.view|^\s*dst_local = src_local$|decl_scalar.*scope=.shared", re.MULTILINE)
+LOSSY = re.compile(
+    r"(\w+) = T\.decl_scalar.*\n\s*\w+ = \1\.view|^\s*dst_local = src_local$|decl_scalar.*scope=.shared", re.MULTILINE
+)
 # It declares this view too short, and indexes past its end.
 SHORT_VIEW = re.compile(r"(r_local\w* = \w+\.local)\((\d+), layout=T\.TileLayout\(T\.S\[\2:1\]\)\)")
 
@@ -26,7 +28,9 @@ class Loadable(ast.NodeTransformer):
     def visit_Call(self, node: ast.Call) -> ast.AST:
         if ast.unparse(node.func) == "T.Let" and isinstance(where := node.keywords[0].value, ast.Dict):
             outer = copy.copy(self.bound)
-            self.bound |= {ast.unparse(key): self.visit(value) for key, value in zip(where.keys, where.values, strict=True) if key}
+            self.bound |= {
+                ast.unparse(key): self.visit(value) for key, value in zip(where.keys, where.values, strict=True) if key
+            }
             body: ast.AST = self.visit(node.args[0])
             self.bound = outer
             return body
@@ -35,7 +39,9 @@ class Loadable(ast.NodeTransformer):
             start, elements = map(ast.unparse, node.args[1:])
             tensor = re.split(r"[(\[)]", start)[1]
             if bits := re.search(r"\d+", self.dtypes.get(tensor, "")):
-                return ast.parse(f"T.handle_add_byte_offset({start}, ({elements}) * {int(bits[0]) // 8})", mode="eval").body
+                return ast.parse(
+                    f"T.handle_add_byte_offset({start}, ({elements}) * {int(bits[0]) // 8})", mode="eval"
+                ).body
         return node
 
 

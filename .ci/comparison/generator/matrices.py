@@ -47,8 +47,8 @@ def matrix_copy_kernel(dice: Dice) -> str:
 
 def fragments(dice: Dice, warps: int, axis: str, m: int, n: int, k: int) -> dict[str, list[list[Shard]]]:
     """The rows and columns of each operand, for so many blocks of 8 in each warp. The warps divide M."""
-    over_warps = [(warps, f"32 @ {axis}")]
-    layouts = {}
+    over_warps: list[Shard] = [(warps, f"32 @ {axis}")]
+    layouts: dict[str, list[list[Shard]]] = {}
     for name, down, across in [("a", m, k), ("c", m, n), ("d", m, n)]:
         outer, inner = register_strides(dice, [down, across], 2)
         layouts[name] = [

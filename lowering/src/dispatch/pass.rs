@@ -10,8 +10,9 @@ use crate::exec::{self, ExecContext};
 use crate::passes::PassContext;
 use rustc_hash::FxHashMap;
 use tirx_ir::rewrite::stamp;
-use tirx_ir::{BinaryOp, ExprKind, 
-    Block, Diagnostic, Expr, Function, Intrinsic, Module, Range, ScopeBinding, Stmt, StmtId, StmtKind, TileCall, Var,
+use tirx_ir::{
+    BinaryOp, Block, Diagnostic, Expr, ExprKind, Function, Intrinsic, Module, Range, ScopeBinding, Stmt, StmtId,
+    StmtKind, TileCall, Var,
 };
 
 /// Replaces each `T.device_entry()` by its launch and each tile op by its winning variant's code. Leaves alone a

@@ -19,13 +19,17 @@ pub(super) fn run(module: &Module, _: &mut PassContext) -> PassResult {
 /// Dispatch has taken out those that it reads.
 fn refuse_filter(stmt: &Stmt) -> Result<(), Diagnostic> {
     let mut is_left = false;
-    stmt.kind().for_each_expr(&mut |expr| is_left |= expr.any(&mut |node| matches!(node.as_intrinsic(), Some((Intrinsic::Filter, _)))));
+    stmt.kind().for_each_expr(&mut |expr| {
+        is_left |= expr.any(&mut |node| matches!(node.as_intrinsic(), Some((Intrinsic::Filter, _))))
+    });
     if !is_left {
         return Ok(());
     }
-    Err(Diagnostic::error("`T.filter` has no code: it must be the condition of an `if`, or a term that `and` joins to it")
-        .at_stmt(stmt.span())
-        .help("write the condition without `T.filter`; under `or`, `not` or a cast it narrows nothing anyway"))
+    Err(Diagnostic::error(
+        "`T.filter` has no code: it must be the condition of an `if`, or a term that `and` joins to it",
+    )
+    .at_stmt(stmt.span())
+    .help("write the condition without `T.filter`; under `or`, `not` or a cast it narrows nothing anyway"))
 }
 
 #[derive(Default)]

@@ -399,7 +399,8 @@ fn an_unrolled_copy_leads_back_to_its_line_and_its_loop() {
 
 #[test]
 fn a_filter_that_dispatch_does_not_read_is_refused() {
-    let guarded = |condition| format!("T.device_entry()\nT.cta_id([1])\nt = T.thread_id([32])\nif {condition}:\n    B[t] = A[t]");
+    let guarded =
+        |condition| format!("T.device_entry()\nT.cta_id([1])\nt = T.thread_id([32])\nif {condition}:\n    B[t] = A[t]");
     checked(FLOATS, &guarded("T.filter(t, t < 5) and t > 1"), Arch::SM_90A);
     assert_snapshot!(refusal(&guarded("T.filter(t, t < 5) or t == 9")), @"LowerIntrin, line 8: `T.filter` has no code: it must be the condition of an `if`, or a term that `and` joins to it");
 }
