@@ -33,7 +33,7 @@ fn the_table_follows_the_headline_and_unfolds_on_request() {
     window.check(&["vec_auto wins", "ldstmatrix   rejected", "; found ", "fallback   not reached; would pass"]);
     assert!(!window.shows("vec_128b"));
     window.click_on("that must be forced");
-    window.check(&["vec_128b   not forced; would"]);
+    window.check(&["vec_128b   not forced; would", "(not in TVM)"]);
     let conditions = |window: &Window| window.labels().iter().filter(|label| label.contains("  needs ")).count();
     window.click_on("that must be forced");
     let before = conditions(&window);
@@ -48,6 +48,20 @@ fn a_wrong_fallback_is_warned_of_before_anything_runs() {
     let mut window = case("tvm_faults/fallback_on_spread_registers");
     window.check(&["fallback wins", "code for this copy is wrong", "1 warning"]);
     assert!(window.app().runner.outcome.is_none());
+}
+
+#[test]
+fn a_hint_is_shown_where_dispatching_again_bears_it_out() {
+    let window = case("copy/odd_row_stride");
+    window.check(&["Verified hint", "row stride of 36 in place of 33", "128-bit loads"]);
+    assert!(!Window::of(KERNEL).shows("Verified hint"));
+}
+
+#[test]
+fn a_hint_that_needs_no_edit_opens_a_comparison() {
+    let mut window = Window::of(&KERNEL.replace("(As, A)", "(As, A, dispatch=\"fallback\")"));
+    window.click("Compare with this hint");
+    window.check(&["fallback wins because it is forced", "vec_auto wins"]);
 }
 
 #[test]
@@ -70,6 +84,18 @@ fn a_callback_lights_up_only_its_own_statements() {
     window.check(&["the callback made"]);
     window.click("Light up device_init_stmt");
     assert_eq!(window.lit_lines(), whole);
+}
+
+#[test]
+fn a_private_tensor_is_shown_with_its_dry_run_and_the_ops_that_reuse_it() {
+    let staged = "    Tx.cta.copy(B, A, dispatch=\"staged\")\n";
+    let mut window = Window::of(&format!("{}{staged}{staged}", &KERNEL[..KERNEL.find("    As =").unwrap()]));
+    window.check(&["staged  (not in TVM)   forced"]);
+    window.click("Context");
+    window.click("Give Context the full height");
+    window.check(&["a dry run lists:", "private to the variant", "set by this op; reused by the op on line 11"]);
+    window.click("Light up private_alloc");
+    assert!(matches!(&window.lit_lines()[..], [only] if only.contains("alloc")));
 }
 
 #[test]

@@ -54,7 +54,7 @@ fn callback(ui: &mut Ui, row: &CallbackRow, explained: bool, selected: bool) -> 
     let card = widgets::card(ui, fill, |ui| {
         Text::new(row.kind.name(), theme::strong(theme::SMALL), palette.accent).show(ui);
         let mut code = Text::new(&row.code, theme::mono(theme::CODE - 1.0), palette.text);
-        code.0.wrap.max_rows = 3;
+        code.0.wrap.max_rows = 4;
         code.show(ui);
         row.remark.iter().for_each(|remark| drop(widgets::note(ui, remark)));
         if explained {

@@ -66,7 +66,7 @@ fn verdict(ui: &mut Ui, arrivals: &Arrivals, commands: &mut Commands) {
     match (arrivals.reach.consequence, &warning.help) {
         // For these, the warning's message only repeats the summary and its causes.
         (Consequence::WholeTeamsMissing | Consequence::Unknown | Consequence::NeverReached, Some(follows)) => {
-            widgets::note(ui, &format!("For the op: {follows}."));
+            widgets::note(ui, follows);
         }
         (_, follows) => widgets::warning(ui, &warning.message, follows.as_deref()),
     }

@@ -15,7 +15,7 @@ use tirx_lowering::{Forcing, Trace};
 use tirx_view::line_of;
 
 /// Both sides give this much to their verdicts, so that their code starts level.
-const VERDICTS: f32 = 148.0;
+const VERDICTS: f32 = 164.0;
 
 /// The pickers that make the question.
 pub fn bar(ui: &mut Ui, document: &Document, what_if: &WhatIf, commands: &mut Commands) {
@@ -171,7 +171,9 @@ fn decisions(ui: &mut Ui, document: &Document, line: Option<usize>) {
         } else if at == line {
             Text::default().prose(&decision.headline(), theme::text(theme::BODY), palette.text).show(ui);
             let choices = decision.choices.iter().map(|choice| format!("{}: {}", choice.name, choice.value));
-            widgets::note(ui, &choices.collect::<Vec<_>>().join("  ·  "));
+            if !decision.choices.is_empty() {
+                widgets::note(ui, &choices.collect::<Vec<_>>().join("  ·  "));
+            }
         }
     }
     winners.dedup();
