@@ -310,7 +310,7 @@ fn where_tvm_computes_the_wrong_result_so_does_the_code_and_it_warns() {
 
 #[test]
 fn fill_takes_a_typed_integer_but_not_a_plain_one() {
-    let filled = |op: &str| lowered("t = T.thread_id([32])", &[&own("d", "4,", 4)], op);
+    let filled = |op: &str| lowered("t = T.thread_id([32])", &[&own("d", "4", 4)], op);
     check_unmet(&filled("Tx.fill(d, 7)"), "reg", "operands");
     check(&filled("Tx.fill(d, T.int32(7))"), "reg");
     check(&filled("T.tile.fill(d, 7)"), "reg");
