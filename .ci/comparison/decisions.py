@@ -2,6 +2,7 @@
 
 from .case import Json
 
+DISPATCH = "TilePrimitiveDispatch"
 FIELDS = ("line", "op", "scope_kind", "inter", "intra", "variant", "rejected", "callbacks")
 
 
@@ -24,3 +25,18 @@ def differences(ours: Json, theirs: Json) -> list[str]:
             if said["error"]
         ]
     return found
+
+
+def first_own_variant(ours: Json) -> int | None:
+    """The first dispatch that a variant which TVM lacks has won."""
+    for at, decision in enumerate(ours["decisions"]):
+        if any(each["outcome"] == "chosen" and each["origin"] == "not_in_tvm" for each in decision["candidates"]):
+            return at
+    return None
+
+
+def differences_until(own: int, ours: Json, theirs: Json) -> list[str]:
+    """TVM must agree up to that dispatch, and refuse it."""
+    refused = ours["dispatches"][own] | {"variant": None, "callbacks": []}
+    error = {"stage": DISPATCH, "gist": "TVM lacks this variant"}
+    return differences(ours | {"error": error, "launch": {}, "dispatches": [*ours["dispatches"][:own], refused]}, theirs)

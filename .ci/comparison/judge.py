@@ -9,8 +9,6 @@ from .case import Case, Json
 from .program import Failed, Program
 from .replay import replay
 
-DISPATCH = "TilePrimitiveDispatch"
-
 
 @dataclass
 class Verdict:
@@ -21,6 +19,7 @@ class Verdict:
     variants: set[str] = field(default_factory=set)
     refused_at: str | None = None
     is_replayed: bool = False
+    is_ours_alone: bool = False
 
 
 def judge(program: Program, case: Case, theirs: Json) -> Verdict:
@@ -30,6 +29,9 @@ def judge(program: Program, case: Case, theirs: Json) -> Verdict:
         verdict.refused_at = decisions.refusal(ours)
         if "died" in theirs:
             verdict.differences.append(f"TVM died of signal {theirs['died']}")
+        elif (own := decisions.first_own_variant(ours)) is not None:
+            verdict.is_ours_alone = True
+            verdict.differences += decisions.differences_until(own, ours, theirs)
         else:
             mine, other, verdict.faults = known_faults.set_aside(ours, theirs)
             verdict.differences += decisions.differences(mine, other)
@@ -47,7 +49,7 @@ def judge_results(program: Program, verdict: Verdict, ours: Json, from_tvm: Case
     last = program.run(verdict.case, f"--output={folder}")
     if not (last["passed"] and last["verified"]):
         kind = known_faults.foretold(ours)
-        if kind and program.check(verdict.case)["first_bad_stage"] == DISPATCH:
+        if kind and program.check(verdict.case)["first_bad_stage"] == decisions.DISPATCH:
             verdict.faults.append(kind)
         else:
             verdict.differences.append(f"our last stage against our first: {complaint(last)}")

@@ -38,7 +38,7 @@ def foretold(ours: Json) -> str | None:
 def set_aside(ours: Json, theirs: Json) -> tuple[Json, Json, list[str]]:
     """Both answers less what a known fault explains, and the kinds of those faults."""
     ours, theirs = copy.deepcopy(ours), copy.deepcopy(theirs)
-    kinds = [kind for rule in (crash_in_winner, overflowed_range) if (kind := rule(ours, theirs))]
+    kinds = [kind for rule in (crash_in_winner, crash_on_else, overflowed_range) if (kind := rule(ours, theirs))]
     return ours, theirs, kinds
 
 
@@ -57,6 +57,16 @@ def crash_in_winner(ours: Json, theirs: Json) -> str | None:
     theirs |= {"error": None, "launch": ours["launch"]}
     del ours["dispatches"][at + 1 :]
     return f"{variant}: crash"
+
+
+def crash_on_else(ours: Json, theirs: Json) -> str | None:
+    """Dispatch is over by then, so only the refusal is set aside."""
+    error = theirs["error"]
+    is_known = error and error["stage"] == "LowerTIRxCleanup" and "kDLBool" in error["gist"]
+    if not (is_known and warned(ours, "TVM 0.27 crashes on an `else`")):
+        return None
+    theirs["error"] = ours["error"]
+    return "`else` after an integer: crash"
 
 
 def overflowed_range(ours: Json, theirs: Json) -> str | None:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from .judge import Verdict
 
-OUTCOMES = ("same result", "both refuse", "TVM's fault", "different")
+OUTCOMES = ("same result", "both refuse", "TVM's fault", "not in TVM", "different")
 
 
 def outcome(verdict: Verdict) -> str:
@@ -13,6 +13,8 @@ def outcome(verdict: Verdict) -> str:
         return "different"
     if verdict.faults:
         return "TVM's fault"
+    if verdict.is_ours_alone:
+        return "not in TVM"
     return "both refuse" if verdict.refused_at else "same result"
 
 

@@ -11,9 +11,21 @@ use tirx_ir::{
 
 /// Makes every tensor one-dimensional with no layout. A parameter keeps its shape and is reached through a flat view.
 /// Leaves `elem_offset`, and tensors that are already flat, alone.
-pub(super) fn run(module: &Module, _: &mut PassContext) -> PassResult {
+pub(super) fn run(module: &Module, context: &mut PassContext) -> PassResult {
+    context.warnings.extend(module.statements().filter_map(integer_before_else));
     module.statements().try_for_each(refuse_unlowerable)?;
     each_function(module, |function| Ok(lower_layouts(function)))
+}
+
+/// TVM negates the condition for the `else`, which it can do only to a `bool`.
+fn integer_before_else(stmt: &Stmt) -> Option<Diagnostic> {
+    let StmtKind::If { condition, otherwise, .. } = stmt.kind() else { return None };
+    let is_integer = matches!(condition.kind(), ExprKind::Cast(value) if value.dtype().is_integer());
+    (is_integer && !otherwise.is_empty()).then(|| {
+        Diagnostic::warning("TVM 0.27 crashes on an `else` whose `if` tests an integer")
+            .at_stmt(stmt.span())
+            .help("compare it, as in `x != 0`")
+    })
 }
 
 fn refuse_unlowerable(stmt: &Stmt) -> Result<(), Diagnostic> {

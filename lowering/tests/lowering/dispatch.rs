@@ -297,7 +297,10 @@ fn shared_reductions_lower_with_a_warning() {
 fn where_tvm_computes_the_wrong_result_so_does_the_code_and_it_warns() {
     let rows = spread("x", "32, 4", "S[(32, 4) : (1 @ laneid, 1)]", 4);
     let everywhere = spread("d", "4", "S[4 : 1] + R[32 : 1 @ laneid]", 4);
+    let quads = spread("x", "8, 8", "S[(8, 4, 2) : (4 @ laneid, 1 @ laneid, 1)]", 2);
+    let per_quad = spread("d", "8", "S[8 : 4 @ laneid] + R[4 : 1 @ laneid]", 1);
     for (trace, said) in [
+        (lowered(WARP, &[&per_quad, &quads], "Tx.warp.sum(d, x)"), "whatever the destination's size"),
         (lowered(WARP, &[&own("d", "4", 4)], "Tx.exp(d, d, bias=A[0] + 1.0)"), "leaves the bias"),
         (lowered(WARP, &[&own("d", "2, 4", 8)], "half = d.sub[1]; Tx.zero(half)"), "starts at element 4"),
         (lowered(WARP, &[&everywhere, &rows], "Tx.warp.sum(d, x, axes=0, accum=True)"), "although `accum=True`"),

@@ -404,3 +404,14 @@ fn a_filter_that_dispatch_does_not_read_is_refused() {
     checked(FLOATS, &guarded("T.filter(t, t < 5) and t > 1"), Arch::SM_90A);
     assert_snapshot!(refusal(&guarded("T.filter(t, t < 5) or t == 9")), @"LowerIntrin, line 8: `T.filter` has no code: it must be the condition of an `if`, or a term that `and` joins to it");
 }
+
+#[test]
+fn an_else_after_an_integer_warns_that_tvm_crashes() {
+    let warnings = |condition: &str| {
+        let body = format!("THREADS\nif {condition}:\n    B[t] = A[t]\nelse:\n    B[t] = A[0]");
+        let trace = checked(FLOATS, &body, Arch::SM_90A);
+        trace.warnings.iter().map(|warning| placed(&trace, warning)).collect::<String>()
+    };
+    assert_snapshot!(warnings("t % 2"), @"line 6: TVM 0.27 crashes on an `else` whose `if` tests an integer");
+    assert_eq!(warnings("t % 2 != 0"), "");
+}

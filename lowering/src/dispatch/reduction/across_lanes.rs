@@ -46,7 +46,9 @@ impl<'a> Plan<'a> {
         context.chose("form", format!("shuffles over {} lanes", self.width), Some("the destination's replicas".into()));
         code.extend(repeat(LoopKind::Serial, "i", self.registers, |i| {
             let args = vec![Expr::load(&src, vec![i.clone()]), Expr::str(reduction.op.name()), self.width.into()];
-            vec![assign(&Expr::load(&dst, vec![i.clone()]), Expr::call(Intrinsic::WarpReduce, args))]
+            // A layout with no memory axis sends every index to the lane's one register.
+            let at = if self.dst.storage().shard.is_empty() { 0.into() } else { i.clone() };
+            vec![assign(&Expr::load(&dst, vec![at]), Expr::call(Intrinsic::WarpReduce, args))]
         }));
         Ok(code)
     }
