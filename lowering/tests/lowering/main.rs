@@ -6,6 +6,7 @@ mod cuda;
 mod dispatch;
 mod exec;
 mod hints;
+mod matrix;
 mod own_variants;
 mod passes;
 mod reach;

@@ -9,7 +9,7 @@ use crate::dispatch::copy::transfer::{flat_view, word_view};
 use crate::dispatch::regions::repeat;
 use tirx_ir::arith::simplify;
 use tirx_ir::intrinsics::ptx::emit;
-use tirx_ir::{Block, DType, Diagnostic, Expr, Layout, LoopKind, Region, ScalarType, Stmt, Tensor};
+use tirx_ir::{Block, DType, Diagnostic, ExecScope, Expr, Layout, LoopKind, Region, ScalarType, Stmt, Tensor};
 
 /// The offsets of a lane's elements of one tile, from the operand's first, in the order that `mma` takes them.
 fn offsets([rows, columns]: &[Split; 2], tile: [&Expr; 2], within: &[Step]) -> Vec<Expr> {
@@ -68,6 +68,10 @@ fn leaves_threads_out(region: &Region) -> bool {
 
 pub(super) fn warn_of_faults(product: &Product, fragments: &Fragments, context: &mut DispatchContext) {
     check_arch("`mma`", 80, "lower for sm_80 or later", context);
+    if context.scope_kind == ExecScope::Thread {
+        let message = "this `gemm` is written for one thread, and its code is wrong for that: `mma` takes the whole warp";
+        context.warnings.push(Diagnostic::warning(message).help("write `Tx.warp.gemm`"));
+    }
     let mut wrong = |fault: String, remedy: &str| {
         context
             .warnings
