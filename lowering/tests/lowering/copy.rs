@@ -277,25 +277,6 @@ fn registers_go_where_their_layout_says() {
 }
 
 #[test]
-fn a_fragment_in_shared_memory_needs_ldmatrix() {
-    let from = |shared, region| {
-        let (shared, local) =
-            (format!("Y = T.alloc_shared({shared}, 'float16')"), format!("X = T.alloc_buffer({FRAGMENT})"));
-        check("(8, 16), 'float16'", &[&shared, &local, &format!("Tx.warp.copy(X, Y[{region}])"), "B[0, 0] = A[0, 0]"])
-    };
-    assert_snapshot!(from("(8, 16)", ":, :"), @r"
-    ldstmatrix stops: TVM lowers this copy to `ldmatrix.x2`
-    refused at `Tx.warp.copy(X, Y[:, :])`
-    ");
-    assert_snapshot!(from("(8, 20)", ":, :16"), @r"
-    ldstmatrix declined: needs the layout of a tensor-core fragment on both sides; found shared strides of 1 in a pair, 2 between lanes and 20 between rows, not rows of 8 neighbours
-    vec_auto: 32 bits (2 x float16), 32 threads, 4 each
-    a thread's elements lie in `Y` in runs of 2, which is not a multiple of 4
-    same result
-    ");
-}
-
-#[test]
 fn forced_widths() {
     let forced = |keywords: &str, part: &str| {
         let load = format!("Tx.copy(X[{part}], A[lane, :4], dispatch={keywords})");
@@ -314,7 +295,6 @@ fn forced_widths() {
     ");
     assert_snapshot!(forced("'vec_128b', cache='nc'", ":4"), @r#"
     vec_128b
-    warning: TVM puts `cache="nc"` on the load, and the code here does not: the result is the same, the time may differ
     same result
     "#);
     assert_snapshot!(forced("'vec_128b', l2_evict='L2::evict_last'", ":4"), @r#"

@@ -37,7 +37,8 @@ def kernel({parameters}):
     let trace = tirx_lowering::lower(Source::new("kernel.py", &text), &Options::default());
     let marked = text.lines().find_map(|line| line.strip_suffix(SHOWN)).unwrap().trim();
     let is_marked = |stmt: &tirx_ir::Stmt| trace.source.slice(stmt.span().unwrap().written) == marked;
-    let decision = trace.dispatches.iter().find(|it| is_marked(&it.stmt)).unwrap_or_else(|| panic!("{:?}", trace.failure));
+    let decision =
+        trace.dispatches.iter().find(|it| is_marked(&it.stmt)).unwrap_or_else(|| panic!("{:?}", trace.failure));
     let mut lines = match &decision.candidates.iter().find(|it| it.variant == variant).unwrap().outcome {
         Outcome::Chosen => vec![Vec::from_iter(decision.choices.iter().map(|it| it.value.as_str())).join(", ")],
         Outcome::Rejected(condition) | Outcome::Declined(condition) => vec![condition.to_string()],
@@ -49,11 +50,12 @@ def kernel({parameters}):
         return lines.join("\n") + "\nrefused";
     };
     let before = run(trace.source_module().unwrap()).unwrap();
-    let verdicts = [dispatched, trace.last_ir_stage()].map(|stage| match run(trace.stages[stage].module.as_ref().unwrap()) {
-        Ok(after) => if after == before { "same result" } else { "wrong result" }.into(),
-        Err(tirx_sim::Error::Fault { kind, .. }) => format!("{kind:?}"),
-        Err(error) => panic!("{error}"),
-    });
+    let verdicts =
+        [dispatched, trace.last_ir_stage()].map(|stage| match run(trace.stages[stage].module.as_ref().unwrap()) {
+            Ok(after) => if after == before { "same result" } else { "wrong result" }.into(),
+            Err(tirx_sim::Error::Fault { kind, .. }) => format!("{kind:?}"),
+            Err(error) => panic!("{error}"),
+        });
     assert_eq!(verdicts[0], verdicts[1]);
     format!("{}\n{}", lines.join("\n"), verdicts[0])
 }
@@ -77,7 +79,19 @@ Tx.warp.copy(B, X)"
 #[test]
 fn cp_async_takes_the_widest_aligned_vector() {
     let from = |start: i32| ldgsts("float16", &format!("Tx.warp.copy_async(X, A[:, {start}:{}])", start + 16));
-    assert_snapshot!([8, 4, 2, 1].map(from).join("\n\n"), @"");
+    assert_snapshot!([8, 4, 2, 1].map(from).join("\n\n"), @r"
+    128 bits (8 x float16), 32, 16
+    same result
+
+    64 bits (4 x float16), 32, 16
+    same result
+
+    32 bits (2 x float16), 32, 16
+    same result
+
+    needs vectors of 32, 64 or 128 bits; found vectors of 16 bits, since the region starts at element 1 of `A`, which is not a multiple of 2
+    refused
+    ");
 }
 
 #[test]
@@ -90,7 +104,26 @@ fn cp_async_keywords() {
         "Tx.copy_async(X[lane, :2], A[lane, 1:3], direct=True)",
         "Tx.warp.copy_async(X, A[:, :16], direct=True)",
     ];
-    assert_snapshot!(ops.map(|op| ldgsts("float32", op)).join("\n\n"), @"");
+    assert_snapshot!(ops.map(|op| ldgsts("float32", op)).join("\n\n"), @r"
+    128 bits (4 x float32), 32, 16
+    same result
+
+    128 bits (4 x float32), 32, 16
+    same result
+
+    needs a `prefetch_size` of 64, 128 or 256; found 32
+    refused
+
+    64 bits (2 x float32), 1, 2
+    same result
+
+    64 bits (2 x float32), 1, 2
+    TVM's code for this copy may be misaligned: it moves 2 elements at once, and the offset into `A` is lane * 24 + 1
+    Misaligned
+
+    needs thread scope; found warp scope
+    refused
+    ");
 }
 
 fn dsmem(layout: &str, region: &str, bytes: i32) -> String {
@@ -127,7 +160,20 @@ fn a_cluster_copy_moves_runs_that_are_contiguous_on_both_sides() {
         dsmem("TileLayout(S[(8, 32) : (1, 8)])", ":, :", 1024),
         dsmem("ComposeLayout(2, 3, 3, TileLayout(S[(8, 32)]))", ":, :", 1024),
     ];
-    assert_snapshot!(cases.join("\n\n"), @"");
+    assert_snapshot!(cases.join("\n\n"), @r"
+    1024, 1
+    same result
+
+    96, 4
+    same result
+
+    needs runs that are contiguous on both sides, of a constant multiple of 16 bytes; found runs of 4 bytes
+    refused
+
+    1024, 1
+    TVM's code for this copy is wrong: it moves bytes as they lie, and the two regions are not whole rows of one swizzle pattern
+    wrong result
+    ");
 }
 
 /// Loads a fragment from shared memory of one layout, and stores it to a row-major one.
@@ -156,7 +202,20 @@ fn fragments_move_as_matrices() {
         ldmatrix("float16", 2, "TileLayout(S[(16, 16) : (20, 1)])"),
         ldmatrix("float32", 2, "TileLayout(S[(16, 16)])"),
     ];
-    assert_snapshot!(cases.join("\n\n"), @"");
+    assert_snapshot!(cases.join("\n\n"), @r"
+    ldmatrix.x4, 32, 32
+    same result
+
+    ldmatrix.x2.trans, 32, 12
+    same result
+
+    needs the layout of a tensor-core fragment on both sides; found shared strides of 1 in a pair, 2 between lanes and 20 between rows, not rows of 8 neighbours
+    same result
+
+    ldmatrix.x4, 32, 8
+    TVM's code for this copy is wrong: its instruction moves elements of 16 bits, and these are float32
+    wrong result
+    ");
 }
 
 const B_FRAGMENT: &str = "(4, 4, 2, 2, 8) : (2, 1 @ laneid, 1, 8, 4 @ laneid)";
@@ -176,7 +235,8 @@ Tx.cta.copy(d, D)
 Tx.cta.gemm({arguments}){SHOWN}
 Tx.cta.copy(D, d)"
     );
-    let parameters = "A: T.Buffer((32, 32), 'float16'), B: T.Buffer((32, 16), 'float16'), D: T.Buffer((32, 16), 'float32')";
+    let parameters =
+        "A: T.Buffer((32, 32), 'float16'), B: T.Buffer((32, 16), 'float16'), D: T.Buffer((32, 16), 'float32')";
     check("mma.m16n8k*", parameters, &body)
 }
 
@@ -188,7 +248,20 @@ fn products_take_the_deepest_instruction() {
         "d[:, 8:], a, b[:, :8], d[:, :8], beta=1.0",
         "d, a[:, 8:16], b[:8, :], d",
     ];
-    assert_snapshot!(arguments.map(|arguments| gemm(B_FRAGMENT, arguments)).join("\n\n"), @"");
+    assert_snapshot!(arguments.map(|arguments| gemm(B_FRAGMENT, arguments)).join("\n\n"), @r"
+    mma.m16n8k16, 4 (1 along M, 2 along N, 2 along K), starts as zero
+    same result
+
+    mma.m16n8k8, 6 (1 along M, 2 along N, 3 along K), starts as C
+    same result
+
+    mma.m16n8k16, 2 (1 along M, 1 along N, 2 along K), starts as C
+    same result
+
+    mma.m16n8k8, 2 (1 along M, 2 along N, 1 along K), starts as zero
+    TVM's code for this `gemm` is wrong: the region starts at element 4 of a thread's `a`, and it reads from twice that
+    wrong result
+    ");
 }
 
 #[test]
@@ -198,7 +271,16 @@ fn products_that_no_instruction_fits() {
         gemm(B_FRAGMENT, "d, a, b, d, transpose_B=True"),
         gemm("(4, 8, 2, 4, 2) : (2, 4 @ laneid, 8, 1 @ laneid, 1)", "d, a, b, d"),
     ];
-    assert_snapshot!(cases.join("\n\n"), @"");
+    assert_snapshot!(cases.join("\n\n"), @r"
+    needs `alpha` to be the constant 1; found `T.float32(2.0)`
+    refused
+
+    needs A MxK, B KxN, and C and D MxN; found A 32x32, B 16x32, C 32x16 and D 32x16
+    refused
+
+    needs K of `b` over 4 lanes 1 apart, each with a pair of neighbouring registers; found (4, 4, 2) : (8 @ laneid, 2, 4 @ laneid), put in the order of its threads
+    refused
+    ");
 }
 
 fn permute(dtype: &str, rows: i32) -> String {
@@ -218,5 +300,15 @@ Tx.warp.copy(A, X)"
 
 #[test]
 fn a_warp_permutes_in_place_without_bank_conflicts() {
-    assert_snapshot!([permute("float32", 4), permute("float32", 3), permute("float16", 4)].join("\n\n"), @"");
+    assert_snapshot!([permute("float32", 4), permute("float32", 3), permute("float16", 4)].join("\n\n"), @r"
+    2, 32, 4
+    TVM 0.27 crashes on this `permute_layout`: the code of its `warp_xor_swizzle` variant fails TVM's own well-formedness check
+    same result
+
+    needs 32, 64, 128, 256, 512 or 1024 elements; found 96 elements
+    refused
+
+    needs an order in which the 32 lanes reach 32 banks; found 16 banks in reading and 16 in writing, with 0 XOR bits
+    refused
+    ");
 }

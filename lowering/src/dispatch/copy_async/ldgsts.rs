@@ -10,7 +10,9 @@ use crate::dispatch::copy::{conditions, faults, global_shared};
 use crate::dispatch::variant::{Refusal, Variant};
 use tirx_ir::arith::{Analyzer, simplify};
 use tirx_ir::intrinsics::ptx::emit;
-use tirx_ir::{AttrValue, Block, DType, Diagnostic, ExecScope, Expr, LoopKind, MemoryScope, Region, Stmt, TileCall, TileOp};
+use tirx_ir::{
+    AttrValue, Block, DType, Diagnostic, ExecScope, Expr, LoopKind, MemoryScope, Region, Stmt, TileCall, TileOp,
+};
 
 pub(super) const VARIANT: Variant = Variant {
     name: "ldgsts",

@@ -69,7 +69,8 @@ fn leaves_threads_out(region: &Region) -> bool {
 pub(super) fn warn_of_faults(product: &Product, fragments: &Fragments, context: &mut DispatchContext) {
     check_arch("`mma`", 80, "lower for sm_80 or later", context);
     if context.scope_kind == ExecScope::Thread {
-        let message = "this `gemm` is written for one thread, and its code is wrong for that: `mma` takes the whole warp";
+        let message =
+            "this `gemm` is written for one thread, and its code is wrong for that: `mma` takes the whole warp";
         context.warnings.push(Diagnostic::warning(message).help("write `Tx.warp.gemm`"));
     }
     let mut wrong = |fault: String, remedy: &str| {
