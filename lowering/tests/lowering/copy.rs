@@ -332,3 +332,14 @@ fn where_tvm_is_wrong_there_is_a_warning() {
     OutOfBounds
     ");
 }
+
+#[test]
+fn cache_hints_reach_the_load() {
+    let load = "Tx.copy(X, A[lane, :], cache='nc', l1_evict='L1::no_allocate', prefetch_size='L2::128B')";
+    let body = ["X = T.alloc_local((4,), 'float32')", load, "if w == 0:", "    Tx.copy(B[lane, :], X)"];
+    assert!(check("(32, 4), 'float32'", &body).ends_with("same result"));
+    let trace = lower("(32, 4), 'float32'", &body);
+    let module = trace.stages[trace.last_ir_stage()].module.as_ref().unwrap();
+    let code = tirx_ir::print::block(&Vec::from_iter(module.statements().cloned())).to_string();
+    assert!(code.contains("ld.global.nc.L1::no_allocate.L2::128B.v4."), "{code}");
+}
