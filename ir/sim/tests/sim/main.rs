@@ -1,7 +1,10 @@
 //! Small kernels, run at their first stage.
 
+mod barriers;
+mod copies;
 mod faults;
 mod host;
+mod matrices;
 mod threads;
 mod tiles;
 mod values;
