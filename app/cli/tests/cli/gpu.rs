@@ -102,6 +102,33 @@ def kernel(A: T.Buffer((4,), "float32"), n: T.int32):
 }
 
 #[test]
+fn a_tensor_map_is_encoded_once_and_passed_by_value() {
+    let kernel = r#"@T.prim_func
+def kernel(A: T.Buffer((8, 64), "float32"), skip: T.int32):
+    first: T.let[T.TensorMap()] = T.tvm_stack_alloca("tensormap", 1)
+    later: T.let[T.TensorMap()] = T.tvm_stack_alloca("tensormap", 1)
+    T.tensormap_encode_tiled(first, A.data, 64, 8, 256, 32, 4, 1, 2, descriptor_dtype="float32", rank=2, swizzle=3, l2_promotion=2, oob_fill=1)
+    T.tensormap_encode_tiled(later, T.handle_add_byte_offset(A.data, skip), 64, 16, 1, descriptor_dtype="int32", rank=1)
+    with T.attr({"tirx.device_entry": T.bool(True)}):
+        T.cta_id([1])
+        T.thread_id([1])
+        T.ptx.prefetch.tensormap(T.address_of(first))
+        T.ptx.prefetch.tensormap(T.address_of(later))
+"#;
+    let (ran, log) = check("", "--on gpu --set skip=256", kernel);
+    let encoded: Vec<_> = log.lines().filter(|line| line.starts_with("encode")).collect();
+    let expected = [
+        "encode type 7 [64, 8] [256] [32, 4] [1, 2] modes [0, 3, 2, 1]",
+        "encode type 3 [64] [] [16] [1] modes [0, 0, 0, 0]",
+    ];
+    assert_eq!(encoded, expected, "{ran}");
+    assert!(log.contains("map 0 past the first tensor, ending 77 map 256 past the first tensor, ending 77"), "{log}");
+    check("", "--on gpu --set skip=4", kernel).0.complains(1, &["0 modulo 16", "<stdin>:"]);
+    check("bad map", "--on gpu --set skip=0", kernel).0.complains(1, &["encoding a tensor map failed"]);
+    check("ampere", "--on gpu --set skip=0", kernel).0.complains(2, &["TMA needs sm_90"]);
+}
+
+#[test]
 fn the_architecture_follows_the_card() {
     assert!(check("ampere", SMALL, SHIFT).1.contains("--gpu-architecture=sm_80"));
     assert!(check("newer than nvrtc", SMALL, SHIFT).1.contains("--gpu-architecture=compute_90 "));

@@ -54,7 +54,11 @@ unsafe fn launch(config: &Config, parameters: &str, arguments: *const *const u8)
     let (mut tensor, mut addend, mut integers) = (None, 0.0, String::new());
     for (at, parameter) in parameters.split(',').enumerate() {
         let argument = *arguments.add(at);
-        if parameter.contains('*') {
+        if parameter.contains("CUtensorMap") {
+            let words = *argument.cast::<[usize; 16]>();
+            tensor.get_or_insert(words[0] as *mut f32);
+            integers += &format!(" map {} past the first tensor, ending {}", words[0] - tensor.unwrap() as usize, words[15]);
+        } else if parameter.contains('*') {
             tensor.get_or_insert(*argument.cast::<*mut f32>());
         } else if parameter.contains("float") {
             addend = *argument.cast::<f32>();
@@ -112,6 +116,16 @@ export! {
     cuEventRecord() {};
     cuEventSynchronize() {} => if is("fault") { 700 } else { 0 };
     cuEventElapsedTime(to: *mut f32) { *to = 0.25 };
+    cuTensorMapEncodeTiled(
+        to: *mut [usize; 16], ty: u32, rank: u32, base: usize, dims: *const u64, strides: *const u64, sides: *const u32,
+        steps: *const u32, interleave: u32, swizzle: u32, l2: u32, fill: u32
+    ) {
+        let rank = rank as usize;
+        let (dims, strides) = (from_raw_parts(dims, rank), from_raw_parts(strides, rank - 1));
+        let (sides, steps) = (from_raw_parts(sides, rank), from_raw_parts(steps, rank));
+        log(format!("encode type {ty} {dims:?} {strides:?} {sides:?} {steps:?} modes {:?}", [interleave, swizzle, l2, fill]));
+        ((*to)[0], (*to)[15]) = (base, 77)
+    } => i32::from(to as usize % 64 != 0 || is("bad map"));
     cuLaunchKernelEx(config: &Config, function: &String, arguments: *const *const u8) { launch(config, function, arguments) };
 
     nvrtcVersion(major: *mut i32, minor: *mut i32) { (*major, *minor) = (12, 4) };

@@ -1,6 +1,6 @@
 //! Every call to the CUDA driver. Only the worker process runs this, and it frees nothing: its exit does.
 
-use super::protocol::{Argument, Device, DriverFailure, Launch, Step};
+use super::protocol::{Argument, Device, DriverFailure, Launch, Step, TensorMap};
 use cudarc::driver::sys::{self, CUdevice_attribute as DeviceAttribute, CUfunction_attribute as FunctionAttribute};
 use cudarc::driver::{DriverError, result};
 use std::ffi::{CString, c_void};
@@ -12,6 +12,27 @@ const FIRST_WITH_PREFERRED_CLUSTERS: u32 = 100;
 
 type ElapsedTime = unsafe extern "C" fn(*mut f32, sys::CUevent, sys::CUevent) -> sys::CUresult;
 
+/// `cuTensorMapEncodeTiled`, with its enums as their numbers.
+type EncodeTiled = unsafe extern "C" fn(
+    *mut Parameter,
+    u32,
+    u32,
+    sys::CUdeviceptr,
+    *const u64,
+    *const u64,
+    *const u32,
+    *const u32,
+    u32,
+    u32,
+    u32,
+    u32,
+) -> sys::CUresult;
+
+/// Room for any argument of a kernel. A tensor map fills it.
+#[derive(Default)]
+#[repr(C, align(128))]
+struct Parameter([u64; 16]);
+
 pub(super) struct Gpu {
     handle: sys::CUdevice,
     pub device: Device,
@@ -20,7 +41,7 @@ pub(super) struct Gpu {
 /// A loaded module with its buffers.
 pub(super) struct Program<'a> {
     gpu: &'a Gpu,
-    launches: Vec<(&'a Launch, sys::CUfunction)>,
+    launches: Vec<(&'a Launch, sys::CUfunction, Vec<Parameter>)>,
     /// The address and length of each.
     buffers: Vec<(sys::CUdeviceptr, usize)>,
     events: [sys::CUevent; 2],
@@ -76,13 +97,16 @@ impl Gpu {
         // cudarc's CUDA 13 bindings know only a successor, which drivers before 12.8 lack; every driver has this one.
         // SAFETY: the type is that of the function in cuda.h.
         let elapsed_time = unsafe { sys::culib().get::<ElapsedTime>(&b"cuEventElapsedTime"[..]) };
+        let buffers: Vec<_> =
+            inputs.iter().map(allocate).collect::<Result<_, _>>().map_err(failed("allocating the tensors"))?;
+        let prepare = |launch: &'a Launch| {
+            let parameters = launch.arguments.iter().map(|argument| parameter(argument, &buffers));
+            Ok((launch, function(module, launch)?, parameters.collect::<Result<_, _>>()?))
+        };
         let program = Program {
             gpu: self,
-            launches: launches
-                .iter()
-                .map(|launch| Ok((launch, function(module, launch)?)))
-                .collect::<Result<_, _>>()?,
-            buffers: inputs.iter().map(allocate).collect::<Result<_, _>>().map_err(failed("allocating the tensors"))?,
+            launches: launches.iter().map(prepare).collect::<Result<_, _>>()?,
+            buffers,
             events: [event()?, event()?],
             elapsed_time: *elapsed_time
                 .map_err(|error| DriverFailure { step: Step::SetUp, message: error.to_string() })?,
@@ -90,6 +114,43 @@ impl Gpu {
         inputs.iter().enumerate().try_for_each(|(buffer, bytes)| program.upload(buffer, bytes))?;
         Ok(program)
     }
+}
+
+fn parameter(argument: &Argument, buffers: &[(sys::CUdeviceptr, usize)]) -> Result<Parameter, DriverFailure> {
+    let address = |buffer: usize, byte_offset| buffers[buffer].0.wrapping_add_signed(byte_offset);
+    let mut parameter = Parameter::default();
+    match *argument {
+        Argument::Pointer { buffer, byte_offset } => parameter.0[0] = address(buffer, byte_offset),
+        Argument::Bits(bits) => parameter.0[0] = bits,
+        Argument::TensorMap(ref map) => encode(map, address(map.buffer, map.byte_offset), &mut parameter)?,
+    }
+    Ok(parameter)
+}
+
+fn encode(map: &TensorMap, base: sys::CUdeviceptr, into: &mut Parameter) -> Result<(), DriverFailure> {
+    const NOT_INTERLEAVED: u32 = 0;
+    // SAFETY: the type is that of the function in cuda.h. cudarc's own binding panics on a driver that lacks it.
+    let function = unsafe { sys::culib().get::<EncodeTiled>(&b"cuTensorMapEncodeTiled"[..]) };
+    let function =
+        function.map_err(|_| DriverFailure { step: Step::SetUp, message: "TMA needs a driver for CUDA 12".into() })?;
+    // SAFETY: each array is as long as the highest rank that the driver accepts, and `into` is a whole tensor map.
+    let status = unsafe {
+        function(
+            into,
+            map.data_type,
+            map.rank,
+            base,
+            map.dims.as_ptr(),
+            map.strides.as_ptr(),
+            map.box_dims.as_ptr(),
+            map.steps.as_ptr(),
+            NOT_INTERLEAVED,
+            map.swizzle,
+            map.l2_promotion,
+            map.fills_nan.into(),
+        )
+    };
+    status.result().map_err(failure(Step::Launch, "encoding a tensor map"))
 }
 
 fn function(module: sys::CUmodule, launch: &Launch) -> Result<sys::CUfunction, DriverFailure> {
@@ -135,7 +196,7 @@ impl Program<'_> {
         // SAFETY: the events are alive, and both have completed before the time between them is read.
         unsafe {
             result::event::record(start, null_mut()).map_err(failed())?;
-            self.launches.iter().try_for_each(|&(launch, function)| self.launch(launch, function))?;
+            self.launches.iter().try_for_each(|(launch, function, values)| self.launch(launch, *function, values))?;
             result::event::record(end, null_mut()).map_err(failed())?;
             result::event::synchronize(end).map_err(failed())?;
             (self.elapsed_time)(&mut milliseconds, start, end).result().map_err(failed())?;
@@ -143,14 +204,10 @@ impl Program<'_> {
         Ok(milliseconds)
     }
 
-    fn launch(&self, launch: &Launch, function: sys::CUfunction) -> Result<(), DriverFailure> {
-        let value = |argument: &Argument| match *argument {
-            Argument::Pointer { buffer, byte_offset } => self.buffers[buffer].0.wrapping_add_signed(byte_offset),
-            Argument::Bits(bits) => bits,
-        };
+    fn launch(&self, launch: &Launch, function: sys::CUfunction, values: &[Parameter]) -> Result<(), DriverFailure> {
         // The driver reads as many bytes as each parameter has, and on a little-endian host those are the low ones.
-        let mut values: Vec<u64> = launch.arguments.iter().map(value).collect();
-        let mut pointers: Vec<*mut c_void> = values.iter_mut().map(|value| std::ptr::from_mut(value).cast()).collect();
+        let mut pointers: Vec<*mut c_void> =
+            values.iter().map(|value| std::ptr::from_ref(value).cast_mut().cast()).collect();
         let mut attributes = self.cluster_attributes(launch);
         let config = sys::CUlaunchConfig {
             gridDimX: launch.grid[0],

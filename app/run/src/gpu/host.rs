@@ -1,10 +1,13 @@
 //! Runs a lowered module's host function, to learn which kernels it launches and with what.
 
-use super::protocol::{Argument, Launch};
+use super::protocol::{Argument, Launch, MOST_DIMS, TensorMap};
 use crate::Error;
 use crate::arguments::Arguments;
 use std::collections::HashMap;
-use tirx_ir::{Diagnostic, Expr, ExprKind, KernelCall, Number, Parameter, Stmt, StmtKind, Tensor, ThreadTag, Var};
+use tirx_ir::intrinsics::tensor_map::{self, TensorMapCall};
+use tirx_ir::{
+    Diagnostic, Expr, ExprKind, Intrinsic, KernelCall, Number, Parameter, Stmt, StmtKind, Tensor, ThreadTag, Var,
+};
 use tirx_lowering::cuda::CudaProgram;
 
 /// Bounds a host loop that never ends.
@@ -51,6 +54,7 @@ struct Host<'a> {
     numbers: HashMap<Var, Number>,
     pointers: HashMap<Var, Pointer>,
     tensors: HashMap<Tensor, Pointer>,
+    tensor_maps: HashMap<Var, TensorMap>,
     /// The host's scalar variables.
     registers: HashMap<Tensor, Number>,
     launches: Vec<Launch>,
@@ -77,6 +81,14 @@ impl Host<'_> {
             StmtKind::KernelCall(call) => {
                 let launch = self.launch(call)?;
                 self.launches.push(launch);
+            }
+            StmtKind::Bind { var, .. } if var.is_tensor_map() => _ = self.tensor_maps.remove(var),
+            StmtKind::Eval(value)
+                if let ExprKind::Call(call) = value.kind()
+                    && let Some(TensorMapCall::Encode { var, base, map }) =
+                        tensor_map::decode(call).transpose().map_err(Diagnostic::error)? =>
+            {
+                self.tensor_maps.insert(var, self.tensor_map(&base, &map)?);
             }
             StmtKind::Bind { var, value } if value.dtype() == tirx_ir::DType::HANDLE => {
                 self.pointers.insert(var.clone(), self.pointer(value)?);
@@ -143,6 +155,10 @@ impl Host<'_> {
             extents[dim as usize] = self.count(extent, 1, &format!("the extent of {tag}"))?;
         }
         let argument = |value: &Expr| match value.dtype() {
+            _ if let Some(var) = value.as_var().filter(|var| var.is_tensor_map()) => {
+                let unencoded = || Diagnostic::error(format!("the tensor map `{}` has not been encoded", var.name()));
+                self.tensor_maps.get(var).cloned().map(Argument::TensorMap).ok_or_else(unencoded)
+            }
             tirx_ir::DType::HANDLE => {
                 self.pointer(value).map(|Pointer { buffer, byte_offset }| Argument::Pointer { buffer, byte_offset })
             }
@@ -161,6 +177,27 @@ impl Host<'_> {
         })
     }
 
+    fn tensor_map(&self, base: &Expr, map: &tensor_map::TensorMap) -> Result<TensorMap, Diagnostic> {
+        let (Pointer { buffer, byte_offset }, map) = (self.pointer(base)?, map.try_map(|number| self.integer(number))?);
+        // The driver aligns each allocation to far more than a tensor map needs.
+        map.check(byte_offset as u64).map_err(Diagnostic::error)?;
+        let padded =
+            |numbers: &[i64]| -> [u64; MOST_DIMS] { std::array::from_fn(|at| *numbers.get(at).unwrap_or(&0) as u64) };
+        Ok(TensorMap {
+            buffer,
+            byte_offset,
+            data_type: map.cuda_type().ok_or_else(|| Diagnostic::error(format!("TMA cannot copy {}", map.element)))?,
+            rank: map.dims.len() as u32,
+            dims: padded(&map.dims),
+            strides: padded(&map.strides),
+            box_dims: padded(&map.box_dims).map(|side| side as u32),
+            steps: padded(&map.steps).map(|step| step as u32),
+            swizzle: map.swizzle.into(),
+            l2_promotion: map.l2_promotion.into(),
+            fills_nan: map.fills_nan,
+        })
+    }
+
     fn pointer(&self, expr: &Expr) -> Result<Pointer, Diagnostic> {
         let found = match expr.kind() {
             ExprKind::Var(var) => self.pointers.get(var).copied(),
@@ -172,6 +209,10 @@ impl Host<'_> {
                     .map(|&start| Pointer { byte_offset: start.byte_offset.wrapping_add(bytes), ..start })
             }
             ExprKind::Cast(inner) | ExprKind::Reinterpret(inner) => return self.pointer(inner),
+            _ if let Some((Intrinsic::AddByteOffset, [start, bytes])) = expr.as_intrinsic() => {
+                let (start, bytes) = (self.pointer(start)?, self.integer(bytes)?);
+                Some(Pointer { byte_offset: start.byte_offset.wrapping_add(bytes), ..start })
+            }
             _ => None,
         };
         found.ok_or_else(|| beyond_the_host(&format!("the pointer `{expr}`")))

@@ -13,7 +13,7 @@ use crate::arguments::Arguments;
 use crate::nvrtc::Nvrtc;
 use crate::{Control, Error, Phase, Timing};
 use client::Worker;
-use protocol::{DriverFailure, Job, Launch, Outcome, Step};
+use protocol::{Argument, DriverFailure, Job, Launch, Outcome, Step};
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 use tirx_ir::{Array, Diagnostic};
@@ -22,6 +22,7 @@ use tirx_lowering::{Arch, Trace};
 const WARM_UPS: usize = 3;
 const REPEATS: usize = 21;
 const FIRST_WITH_CLUSTERS: u32 = 90;
+const FIRST_WITH_TMA: u32 = 90;
 
 #[derive(Clone, Debug)]
 pub struct Options {
@@ -97,6 +98,8 @@ fn check_fits(launch: &Launch, device: &Device) -> Result<(), Error> {
     let Device { name, capability, shared_bytes, .. } = device;
     let lack = if launch.cluster.is_some() && *capability < FIRST_WITH_CLUSTERS {
         format!("clusters need sm_{FIRST_WITH_CLUSTERS}, and {name} is sm_{capability}")
+    } else if *capability < FIRST_WITH_TMA && launch.arguments.iter().any(|it| matches!(it, Argument::TensorMap(_))) {
+        format!("TMA needs sm_{FIRST_WITH_TMA}, and {name} is sm_{capability}")
     } else if launch.dynamic_shared_bytes > *shared_bytes {
         format!(
             "the kernel needs {} bytes of shared memory, and {name} gives {shared_bytes}",

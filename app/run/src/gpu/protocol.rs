@@ -8,7 +8,8 @@ use serde::{Deserialize, Serialize};
 use std::io::{self, BufRead, Read, Write};
 
 /// Raise it with any change to the messages.
-const VERSION: u32 = 1;
+const VERSION: u32 = 2;
+pub(super) const MOST_DIMS: usize = 5;
 const LONGEST_LINE: u64 = 1 << 26;
 
 /// The card that a worker drives.
@@ -49,7 +50,7 @@ pub(super) struct Launch {
     pub arguments: Vec<Argument>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
 pub(super) enum Argument {
     Pointer {
         buffer: usize,
@@ -57,6 +58,24 @@ pub(super) enum Argument {
     },
     /// A scalar, in the low bits.
     Bits(u64),
+    TensorMap(TensorMap),
+}
+
+/// The arguments of `cuTensorMapEncodeTiled`, with its enums as their numbers.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(super) struct TensorMap {
+    pub buffer: usize,
+    pub byte_offset: i64,
+    pub data_type: u32,
+    pub rank: u32,
+    /// Innermost first. Those beyond the rank are zero.
+    pub dims: [u64; MOST_DIMS],
+    pub strides: [u64; MOST_DIMS],
+    pub box_dims: [u32; MOST_DIMS],
+    pub steps: [u32; MOST_DIMS],
+    pub swizzle: u32,
+    pub l2_promotion: u32,
+    pub fills_nan: bool,
 }
 
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
@@ -132,6 +151,6 @@ mod tests {
     #[test]
     fn another_version_is_named_before_its_message_is_read() {
         let error = receive::<Greeting>(&mut &b"{\"protocol\": 99, \"message\": 0}\n"[..]).unwrap_err();
-        assert_eq!(error.to_string(), "the other side speaks protocol 99, and this one 1");
+        assert_eq!(error.to_string(), "the other side speaks protocol 99, and this one 2");
     }
 }
