@@ -32,6 +32,7 @@ pub const SAMPLES: &[Sample] = &[
     sample!("swizzled_transpose", "Copies and layouts", "Swizzled transpose"),
     sample!("matrix_transpose", "Copies and layouts", "Transpose by ldmatrix"),
     sample!("async_pipeline", "Copies and layouts", "cp.async pipeline"),
+    sample!("tma_ring", "Copies and layouts", "TMA ring"),
     sample!("quantise_fp8", "Arithmetic", "Quantise to fp8"),
     sample!("column_maxima", "Arithmetic", "Column maxima"),
     sample!("layer_norm", "Arithmetic", "Layer norm"),

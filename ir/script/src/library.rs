@@ -41,7 +41,11 @@ fn resolve(path: &str) -> Option<Value> {
     let constructor = || path.strip_prefix("tvm.tirx.").and_then(|name| resolve(&format!("T.{name}")));
     let number = stdlib::CONSTANTS.iter().find(|(name, _)| *name == path).map(|&(_, value)| value.into());
     let open = || is_within(path, OPEN).then(|| Value::Library(path.into()));
-    number.or_else(|| tirx::layout_constant(path)).or_else(constructor).or_else(open)
+    number
+        .or_else(|| tirx::layout_constant(path))
+        .or_else(|| tirx::pipeline_class(path))
+        .or_else(constructor)
+        .or_else(open)
 }
 
 pub fn module(name: &str) -> Option<Value> {
@@ -81,6 +85,9 @@ pub fn members(namespace: &str) -> Vec<String> {
     let names = paths.filter_map(|path| path.strip_prefix(&prefix)).filter(|name| !name.contains('.'));
     let axes = tirx::AXIS_NAMES.iter().copied().filter(|_| matches!(namespace, "layout" | "layout.Axis"));
     let mut names: Vec<_> = names.chain(axes).map(String::from).collect();
+    if namespace == "pipeline" {
+        names.extend(tirx::pipeline_class_names());
+    }
     names.sort();
     names
 }

@@ -1,7 +1,7 @@
 //! Every spelling that differs from the library's own name for a thing.
 //!
-//! The library's names are dotted paths in the namespaces `T`, `I`, `tile`, `layout` and `tma`, or those of Python's
-//! standard library. Intrinsics have their spellings in [`tirx_ir::intrinsics`].
+//! The library's names are dotted paths in the namespaces `T`, `I`, `tile`, `layout`, `pipeline` and `tma`, or those
+//! of Python's standard library. Intrinsics have their spellings in [`tirx_ir::intrinsics`].
 
 /// A spelling, and the name that it stands for. A path is resolved one part at a time, so the left side starts with
 /// a library name.
@@ -15,6 +15,10 @@ pub const ALIASES: &[(&str, &str)] = &[
     ("tvm.backend.cuda.tile_primitive.tma_utils", "tma"),
     ("tvm.tirx.lang.alloc_pool.SMEMPool", "T.SMEMPool"), ("tvm.backend.cuda.lang.alloc_pool.SMEMPool", "T.SMEMPool"),
     ("tvm.backend.cuda.lang.SMEMPool", "T.SMEMPool"),
+    ("tvm.tirx.lang.pipeline", "pipeline"), ("tvm.backend.cuda.lang.pipeline", "pipeline"),
+    ("tvm.backend.cuda.lang.MBarrier", "pipeline.MBarrier"), ("tvm.backend.cuda.lang.TMABar", "pipeline.TMABar"),
+    ("tvm.backend.cuda.lang.Pipeline", "pipeline.Pipeline"),
+    ("tvm.backend.cuda.lang.PipelineState", "pipeline.PipelineState"),
     ("tvm.DataType", "T.DataType"), ("tvm.runtime.DataType", "T.DataType"), ("tvm.target.Target", "T.target"),
     // Scopes of tile ops.
     ("T.thread", "tile"), ("T.warp", "tile.warp"), ("T.wg", "tile.warpgroup"), ("T.warpgroup", "tile.warpgroup"),
@@ -61,8 +65,8 @@ pub const MODULES: &[&str] = &[
 /// Namespaces, and names that are only ever tested or subscripted.
 #[rustfmt::skip]
 pub const MARKERS: &[&str] = &[
-    "T", "I", "tile", "layout", "tma", "T.axis", "T.cuda", "T.ptx", "T.let", "T.constexpr", "layout.S", "layout.R",
-    "layout.Axis", "enum.Enum", "enum.IntEnum", "enum.StrEnum", "abc.ABC", "object",
+    "T", "I", "tile", "layout", "pipeline", "tma", "T.axis", "T.cuda", "T.ptx", "T.let", "T.constexpr", "layout.S",
+    "layout.R", "layout.Axis", "enum.Enum", "enum.IntEnum", "enum.StrEnum", "abc.ABC", "object",
 ];
 
 /// Namespaces in which any name may be mentioned. Using one that the library lacks is an error.

@@ -40,6 +40,12 @@ impl Class {
         Self { name, members: Scope::root(), ancestors: Vec::new(), fields, kind, is_meta }
     }
 
+    /// A `T.meta_class` whose methods are library functions.
+    pub fn of_library(name: &str, base: Option<&Rc<Self>>) -> Self {
+        let (kind, is_meta, ancestors) = (Cell::new(Kind::Plain), Cell::new(true), base.cloned().into_iter().collect());
+        Self { name: name.into(), members: Scope::root(), ancestors, fields: Vec::new(), kind, is_meta }
+    }
+
     pub fn find(&self, name: &str) -> Option<Value> {
         self.members.own(name).or_else(|| self.inherited(name))
     }
@@ -191,6 +197,9 @@ impl Interpreter<'_> {
                 self.call(getter, Args::of([receiver.clone()]))?
             }
             (Value::Function(_), Value::Object(_)) => bound(&member, receiver.clone()),
+            (Value::Library(name), Value::Object(_)) if name.starts_with("pipeline.") => {
+                bound(&member, receiver.clone())
+            }
             _ => member,
         })
     }

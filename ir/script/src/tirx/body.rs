@@ -131,7 +131,7 @@ impl Interpreter<'_> {
     }
 
     /// Runs `body` inside a frame, whose names end with it.
-    fn framed(&mut self, frame: Frame, body: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
+    pub(super) fn framed(&mut self, frame: Frame, body: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
         let id = self.builder()?.enter(frame)?;
         self.within(self.scope.child(), true, body)?;
         self.builder().map(|builder| builder.exit(id))

@@ -7,14 +7,14 @@ use crate::limits;
 use crate::python::{Args, Value};
 use ruff_python_ast::Operator;
 use tirx_ir::layout::LayoutError;
-use tirx_ir::{Axis, DType, Expr, Layout, LayoutIter, Swizzle};
+use tirx_ir::{Axis, DType, Expr, Layout, LayoutIter, Range, Swizzle};
 
 #[rustfmt::skip]
 pub const AXIS_NAMES: &[&str] =
     &["bx", "by", "bz", "cbx", "cby", "cbz", "wgid", "warpid", "wid_in_wg", "tx", "tid_in_wg", "laneid", "m", "TLane", "TCol"];
 
-pub const METHODS: &str =
-    "apply canonicalize group is_swizzle is_trivial pack permute_dims size span storage tile tile_to unpack";
+pub const METHODS: &str = "apply broadcast canonicalize group is_swizzle is_trivial pack permute_by_groups \
+    permute_dims size slice span storage tile tile_to unpack verify_well_formed";
 
 /// By their numbers.
 const SWIZZLE_MODES: [&str; 4] = ["SWIZZLE_NONE", "SWIZZLE_32B_ATOM", "SWIZZLE_64B_ATOM", "SWIZZLE_128B_ATOM"];
@@ -67,6 +67,13 @@ pub const FUNCTIONS: Functions = &[
     }),
     ("tma.mma_atom_layout", |_, a| {
         finished(atom(a.get("dtype")?.element_type()?, swizzle_mode(&a.get("swizzle_mode")?)?))
+    }),
+    ("tma.get_swizzle_mode_from_layout", |_, a| match a.get("layout")?.layout()?.swizzle {
+        Some(Swizzle { inner: false, swizzle_len: 1.., .. }) => {
+            bail!("no mode of the hardware swizzles this way round"; "leave `swizzle_inner` true")
+        }
+        Some(Swizzle { swizzle_len: 4.., .. }) => Ok(Value::None),
+        swizzle => Ok(i64::from(swizzle.map_or(0, |swizzle| swizzle.swizzle_len)).into()),
     }),
     ("tma.mma_atom_shape", |_, a| {
         let (dtype, mode) = (a.get("dtype")?.element_type()?, swizzle_mode(&a.get("swizzle_mode")?)?);
@@ -269,6 +276,14 @@ pub fn method(layout: &Layout, args: &mut Args) -> Result<Value> {
             let counted = layout.shard.iter().filter(|iter| only.is_none_or(|axis| axis == iter.axis));
             return Ok(Value::from(Expr::product(counted.map(|iter| &iter.extent))));
         }
+        "verify_well_formed" => return Ok(layout.check_well_formed().is_ok().into()),
+        "slice" => return slice(layout, args),
+        "broadcast" => broadcast(layout, count(args)?, args)?,
+        "permute_by_groups" => {
+            let separators = positions(&args.get("seps")?.sequence()?, layout.shard.len() + 1)?;
+            let order = positions(&args.get("perm")?.sequence()?, separators.len().saturating_sub(1))?;
+            layout.permute_by_groups(&separators, &order)?
+        }
         "apply" => return apply(layout, args),
         "group" => {
             let (grouped, separators) = layout.group(&shape(args, "shape")?)?;
@@ -284,6 +299,29 @@ pub fn method(layout: &Layout, args: &mut Args) -> Result<Value> {
         }
         _ => layout.tile_to(&shape(args, "to_shape")?, &shape(args, "current_shape")?)?,
     })
+}
+
+/// The layout of a region, given as a start and a stop for each dimension. `None` where it has none.
+fn slice(layout: &Layout, args: &mut Args) -> Result<Value> {
+    let range = |ends: &Value| match &ends.indices()?[..] {
+        [start, stop] => Ok(Range { min: start.clone(), extent: super::convert::distance(start, stop) }),
+        _ => Err(ends.expected("a start and a stop")),
+    };
+    let shape = shape(args, "shape")?;
+    let region = args.get("region")?.sequence()?.iter().map(range).collect::<Result<Vec<_>>>()?;
+    if region.len() != shape.len() {
+        bail!("{} ranges are given for {} dimensions", region.len(), shape.len(); "give one for each");
+    }
+    check(&Layout::row_major(&region.iter().map(|range| range.extent.clone()).collect::<Vec<_>>()))?;
+    layout.slice(&shape, &region)?.map_or(Ok(Value::None), finished)
+}
+
+/// Adds a dimension whose elements are all one.
+fn broadcast(layout: &Layout, count: i64, args: &mut Args) -> Result<Layout> {
+    let at = positions(&[args.opt("position").unwrap_or(Value::Int(-1))], layout.shard.len() + 1)?[0];
+    let mut wider = layout.clone();
+    wider.shard.insert(at, LayoutIter::new(count, 0, args.opt("axis").map_or(Ok(Axis::Memory), |name| axis(&name))?));
+    Ok(wider)
 }
 
 /// An element's coordinate on each axis.

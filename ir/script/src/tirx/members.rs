@@ -64,12 +64,20 @@ impl Interpreter<'_> {
             (_, Some(Ir::Layout(layout)), "tile_layout") => {
                 Ir::Layout(Layout { swizzle: None, ..layout.clone() }).into()
             }
+            (_, Some(Ir::Layout(Layout { swizzle: Some(swizzle), .. })), _) => match name {
+                "per_element" => i64::from(swizzle.per_element).into(),
+                "swizzle_len" => i64::from(swizzle.swizzle_len).into(),
+                "atom_len" => i64::from(swizzle.atom_len).into(),
+                "swizzle_inner" => swizzle.inner.into(),
+                _ => return Ok(None),
+            },
             (_, Some(Ir::Iter(iter)), "extent") => Value::from(&iter.extent),
             (_, Some(Ir::Iter(iter)), "stride") => Value::from(&iter.stride),
             (_, Some(Ir::Iter(iter)), "axis") => Ir::Axis(iter.axis).into(),
             (_, Some(Ir::Axis(axis)), "name") => axis.name().into(),
             (_, Some(Ir::Pool(pool)), "offset") => pool.borrow().offset.into(),
             (_, Some(Ir::Pool(pool)), "max_offset") => pool.borrow().max_offset.into(),
+            (_, Some(Ir::Pool(pool)), "buf") => pool.borrow().memory.clone().map_or(Value::None, Value::Tensor),
             (_, Some(Ir::Pool(pool)), "ptr") => pool.borrow().ptr.clone().into(),
             _ => return Ok(None),
         }))

@@ -11,6 +11,7 @@ mod kernel;
 mod layouts;
 mod members;
 mod names;
+mod pipeline;
 mod pool;
 mod tensors;
 mod tile;
@@ -22,6 +23,7 @@ pub use kernel::{Jit, Kernel, ill_formed};
 pub use layouts::{AXIS_NAMES, layout_constant};
 pub use members::method_names;
 pub use names::Names;
+pub use pipeline::{pipeline_class, pipeline_class_names};
 pub use tile::is_tile_scope;
 
 use crate::error::Result;
@@ -96,7 +98,8 @@ pub struct Building {
 /// Everything that can be called, by its library name.
 pub fn functions() -> impl Iterator<Item = (String, Function)> {
     let tables = [kernel::FUNCTIONS, frames::FUNCTIONS, blocks::FUNCTIONS, tensors::FUNCTIONS, layouts::FUNCTIONS];
-    let tables = tables.into_iter().chain([exprs::FUNCTIONS, intrinsics::FUNCTIONS, pool::FUNCTIONS]);
+    let tables =
+        tables.into_iter().chain([exprs::FUNCTIONS, intrinsics::FUNCTIONS, pipeline::FUNCTIONS, pool::FUNCTIONS]);
     let listed = tables.flatten().map(|&(name, function)| (name.into(), function));
     listed.chain(exprs::families()).chain(frames::scope_ids()).chain(tile::ops()).chain(intrinsics::known())
 }

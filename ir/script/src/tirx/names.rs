@@ -42,11 +42,13 @@ impl Names {
             E::Tuple(tuple) => tuple.iter().flat_map(|part| self.offered_by(part)).collect(),
             E::List(list) => list.iter().flat_map(|part| self.offered_by(part)).collect(),
             // `self.full = ...` while `pipe = Pipe()` is evaluated gives `pipe_full`.
-            E::Attribute(it) => {
-                vec![self.offer.names.first().map_or(it.attr.to_string(), |owner| format!("{owner}_{}", it.attr))]
-            }
+            E::Attribute(it) => vec![self.of_part(&it.attr)],
             _ => Vec::new(),
         }
+    }
+
+    fn of_part(&self, part: &str) -> String {
+        self.offer.names.first().map_or(part.into(), |owner| format!("{owner}_{part}"))
     }
 }
 
@@ -60,6 +62,11 @@ impl Interpreter<'_> {
     /// Runs `body` with no name on offer: what it makes is not the value being assigned.
     pub fn unnamed<T>(&mut self, body: impl FnOnce(&mut Self) -> T) -> T {
         self.offering(Vec::new(), body)
+    }
+
+    /// Runs `body` to make one field of the object being assigned.
+    pub(super) fn naming_part<T>(&mut self, part: &str, body: impl FnOnce(&mut Self) -> T) -> T {
+        self.offering(vec![self.names.of_part(part)], body)
     }
 
     fn offering<T>(&mut self, names: Vec<String>, body: impl FnOnce(&mut Self) -> T) -> T {

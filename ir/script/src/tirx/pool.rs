@@ -15,21 +15,23 @@ pub struct Pool {
     pub ptr: Expr,
     pub offset: i64,
     pub max_offset: i64,
-    /// False where it divides memory that the caller gave it.
-    owns_memory: bool,
+    /// None where it divides memory that the caller gave it.
+    pub memory: Option<Tensor>,
 }
 
 pub const FUNCTIONS: Functions = &[("T.SMEMPool", |py, a| {
     let given = a.opt("ptr").map(|ptr| ptr.pointer()).transpose()?;
-    let owns_memory = given.is_none();
-    let ptr = given.map_or_else(|| dynamic_memory(py), Ok)?;
-    Ok(Ir::Pool(RefCell::new(Pool { ptr, offset: 0, max_offset: 0, owns_memory })).into())
+    let (ptr, memory) = match given {
+        Some(ptr) => (ptr, None),
+        None => dynamic_memory(py).map(|memory| (Expr::data(&memory), Some(memory)))?,
+    };
+    Ok(Ir::Pool(RefCell::new(Pool { ptr, offset: 0, max_offset: 0, memory })).into())
 })];
 
-fn dynamic_memory(py: &mut Interpreter) -> Result<Expr> {
+fn dynamic_memory(py: &mut Interpreter) -> Result<Tensor> {
     let ty = py.plain_type(ScalarType::U8.into(), &Value::Int(0), MemoryScope::SharedDyn)?;
     let tensor = Tensor::new(format!("{}_buf", py.names.take("pool")), ty);
-    py.allocate(tensor.clone(), Attrs::new()).map(|_| Expr::data(&tensor))
+    py.allocate(tensor.clone(), Attrs::new()).map(|_| tensor)
 }
 
 impl Pool {
@@ -53,6 +55,12 @@ impl Pool {
                     mode => mode,
                 };
                 let layout = Some(super::layouts::mma_shared(dtype, &mode, &shape)?);
+                if let [.., rows, _] = &shape.indices()?[..]
+                    && mode.int()? > 0
+                    && rows.as_int().is_some_and(|rows| rows % 8 != 0)
+                {
+                    bail!("a swizzled operand has its rows in eights, not {rows}"; "pad it, or give `swizzle_mode=\"none\"`");
+                }
                 let ty = TensorType { layout, ..py.plain_type(dtype, &shape, MemoryScope::SharedDyn)? };
                 self.place(py, ty, args.int_or("align", 1024)?)
             }
@@ -65,7 +73,10 @@ impl Pool {
         if !(0..=i32::MAX.into()).contains(&offset) {
             bail!("byte {offset} is outside any shared memory"; "make the pool's tensors smaller");
         }
-        (self.offset, self.max_offset) = (offset, self.max_offset.max(offset));
+        self.offset = offset;
+        if self.memory.is_some() {
+            self.max_offset = self.max_offset.max(offset);
+        }
         Ok(())
     }
 
@@ -80,7 +91,7 @@ impl Pool {
     }
 
     fn commit(&self, py: &mut Interpreter, bytes: i64) -> Result<Value> {
-        if !self.owns_memory {
+        if self.memory.is_none() {
             return Ok(Value::None);
         }
         if bytes < self.max_offset {
