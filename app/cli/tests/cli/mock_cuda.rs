@@ -54,7 +54,7 @@ unsafe fn launch(config: &Config, parameters: &str, arguments: *const *const u8)
     let (mut tensor, mut addend, mut integers) = (None, 0.0, String::new());
     for (at, parameter) in parameters.split(',').enumerate() {
         let argument = *arguments.add(at);
-        if parameter.contains("CUtensorMap") {
+        if parameter.contains("TensorMap") {
             let words = *argument.cast::<[usize; 16]>();
             tensor.get_or_insert(words[0] as *mut f32);
             integers += &format!(" map {} past the first tensor, ending {}", words[0] - tensor.unwrap() as usize, words[15]);

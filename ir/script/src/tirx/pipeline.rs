@@ -231,7 +231,7 @@ fn new_state(py: &mut Interpreter, args: &mut Args) -> Result<Value> {
     for name in ["stage", "phase"] {
         let counter =
             py.naming_part(name, |py| py.call(&Value::Library("T.local_scalar".into()), Args::of(["int32".into()])));
-        fields.set(name, counter?);
+        fields.set(name, counter?.without_meta_var());
     }
     fields.set("depth", args.get("depth")?);
     args.opt("phase").map_or(Ok(Value::None), |phase| py.call_method(&this, "init", Args::of([phase])))
