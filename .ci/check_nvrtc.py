@@ -1,5 +1,7 @@
 #!/usr/bin/env python3
-"""Compile every sample from every stage with real NVRTC: for sm_90a, and for sm_80 unless a feature is missing there.
+"""Compile from every stage with real NVRTC: for sm_90a, and for sm_80 unless a feature is missing there.
+
+By default it takes every sample, and the conformance groups that use PTX instructions.
 
 Usage: check_nvrtc.py PROGRAM [FILE...]
 """
@@ -13,6 +15,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
+GROUPS = ("apps", "async", "gemm", "hazards", "layouts")
 NEWEST, OLDEST = "sm_90a", "sm_80"
 
 
@@ -51,7 +54,9 @@ def judge(program: str, path: Path, arch: str) -> tuple[str, str]:
 
 def main() -> int:
     program, *given = sys.argv[1:]
-    paths = [Path(name) for name in given] or sorted(ROOT.glob("samples/kernels/*.py"))
+    folders = [ROOT / "samples/kernels", *(ROOT / "lowering/tests/conformance" / group for group in GROUPS)]
+    found = (path for folder in folders for path in folder.glob("*.py") if not path.name.endswith(".printed.py"))
+    paths = [Path(name) for name in given] or sorted(found)
     jobs = [(path, arch) for path in paths for arch in (NEWEST, OLDEST)]
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         results = list(pool.map(lambda job: judge(program, *job), jobs))

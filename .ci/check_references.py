@@ -22,8 +22,8 @@ from numpy.typing import NDArray
 
 ROOT = Path(__file__).resolve().parent.parent
 CONFORMANCE = ROOT / "lowering/tests/conformance"
-# A kernel in any other folder may be refused, but if it runs it must be right.
-MUST_RUN = {"kernels", "scopes", "filters", "copy", "elementwise", "reduce", "language"}
+# A kernel here may be refused, but if it runs it must be right.
+MAY_BE_REFUSED = {"errors"}
 # Relative and absolute; the loosest of a kernel's parameters applies.
 TOLERANCES = {"float64": 1e-9, "float32": 1e-4, "float16": 1e-2, "bfloat16": 2e-2}
 # The types that numpy lacks travel as float32, with values that they hold exactly.
@@ -120,7 +120,7 @@ def judge(program: str, path: Path) -> tuple[str, str]:
         try:
             faults = Case(program, path, names, Path(folder)).faults()
         except Refused as refusal:
-            return ("failed", str(refusal)) if path.parent.name in MUST_RUN else ("refused", "")
+            return ("refused", "") if path.parent.name in MAY_BE_REFUSED else ("failed", str(refusal))
     return ("failed", "\n".join(faults)) if faults else ("passed", "")
 
 

@@ -92,17 +92,20 @@ fn is_simulated(trace: &Trace) -> bool {
     !matches!(outcome, Err(tirx_sim::Error::Unsupported(_)))
 }
 
-fn check_group(group: &str) {
+/// Each case of a group that gets through dispatch, with its path.
+fn cases(group: &str) -> impl Iterator<Item = (Trace, String)> {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/conformance").join(group);
     let paths = std::fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
+    paths
+        .filter(|path| path.extension().is_some_and(|extension| extension == "py"))
+        .map(|path| (lower_for_its_own_arch(&std::fs::read_to_string(&path).unwrap()), path.display().to_string()))
+        .filter(|(trace, _)| trace.find_stage(tirx_lowering::dispatch::PASS_NAME).is_some())
+        .inspect(|(trace, name)| assert!(trace.failure.is_none(), "{name}: {:?}", trace.failure))
+}
+
+fn check_group(group: &str) {
     let mut checked = 0;
-    for path in paths.filter(|path| path.extension().is_some_and(|extension| extension == "py")) {
-        let (trace, name) =
-            (lower_for_its_own_arch(&std::fs::read_to_string(&path).unwrap()), path.display().to_string());
-        if trace.find_stage(tirx_lowering::dispatch::PASS_NAME).is_none() {
-            continue;
-        }
-        assert!(trace.failure.is_none(), "{name}: {:?}", trace.failure);
+    for (trace, name) in cases(group) {
         assert_stages_are_well_formed(&trace, &name);
         if is_simulated(&trace) {
             assert_stages_agree(&trace, &name);
@@ -121,4 +124,14 @@ macro_rules! groups {
     )*};
 }
 
-groups!(apps, copy, elementwise, filters, language, layouts, reduce, scopes);
+groups!(apps, copy, elementwise, filters, gemm, language, layouts, reduce, scopes);
+
+#[test]
+fn asynchronous() {
+    check_group("async");
+}
+
+#[test]
+fn hazards_lower_and_read_back() {
+    cases("hazards").for_each(|(trace, name)| assert_stages_are_well_formed(&trace, &name));
+}
