@@ -26,7 +26,7 @@ def ask(program: str, *arguments: str) -> subprocess.CompletedProcess[str]:
 def names_line_and_feature(refusal: subprocess.CompletedProcess[str], path: Path) -> bool:
     """Our own refusal, not NVRTC's, that says which architecture the line needs."""
     has_line = re.search(rf"{re.escape(path.name)}:\d+:\d+", refusal.stderr)
-    has_feature = re.search(r"^error: (?!NVRTC).*sm_(?!80)\d+", refusal.stderr, re.MULTILINE)
+    has_feature = re.search(r"^(error: (?!NVRTC)| *= note: .* needs ).*sm_(?!80)\d+", refusal.stderr, re.MULTILINE)
     return refusal.returncode == 1 and bool(has_line and has_feature)
 
 

@@ -33,9 +33,8 @@ def kernel(A: T.Buffer((TILES * ROWS, COLUMNS), "float32"), Sum: T.Buffer((ROWS,
         # The next tile is on its way while this one is added.
         if tid == 0 and k < TILES:
             landed.arrive(k % 2, TILE_BYTES)
-            Tx.copy_async(
-                tiles[k % 2, :, :], A[k * ROWS : (k + 1) * ROWS, :], dispatch="tma_explicit", mbar=landed.ptr_to([k % 2])
-            )
+            following = A[k * ROWS : (k + 1) * ROWS, :]
+            Tx.copy_async(tiles[k % 2, :, :], following, dispatch="tma_explicit", mbar=landed.ptr_to([k % 2]))
         landed.wait(turn.stage, turn.phase)
         total += tiles[turn.stage, tid // COLUMNS, tid % COLUMNS]
         turn.advance()

@@ -23,6 +23,9 @@ impl Shared {
         receivers: Option<u64>,
     ) -> Result<(), Misstep> {
         let (size, bytes) = (context.launch.shared_bytes, (transfer.moves.len() * transfer.ty.bytes()) as i64);
+        if transfer.moves.first().is_some_and(|(_, to)| to.slot.is_some()) {
+            return Err((FaultKind::InvalidOperand, "signals an mbarrier for a copy into global memory".into()));
+        }
         let Some(receivers) = receivers else {
             let at = self.barrier_at(context, barrier)?;
             if transfer.moves.first().is_some_and(|(_, to)| to.at / size != at / size) {
