@@ -56,7 +56,7 @@ fn an_uneven_share_gets_other_counts() {
 fn part_of_a_team_gets_another_scope_or_loses_its_condition() {
     assert_snapshot!(hints(&lowered(&case_text("filters/half_a_warp"))), @"moving the op out of the `if` on line 14 gives `vec_auto` in place of `fallback`, with 128-bit loads");
     assert_snapshot!(check("if w == 1:\n Tx.cta.copy(s, A)"), @"
-    warp scope in place of cta scope gives `vec_auto` in place of `fallback`, with 128-bit loads
+    using warp scope in place of cta scope gives `vec_auto` in place of `fallback`, with 128-bit loads
     moving the op out of the `if` on line 11 gives `vec_auto` in place of `fallback`, with 128-bit loads
     ");
     assert_snapshot!(check("if w == 1 and l >= 16:\n Tx.warp.copy(s, A)"), @"running the op without the condition `l >= 16` on line 11 gives `vec_auto` in place of `fallback`, with 128-bit loads");
@@ -73,10 +73,10 @@ fn refused_ops_get_hints() {
     let shown = cases.map(|name| format!("{name}:\n{}", hints(&lowered(&case_text(&format!("errors/{name}"))))));
     assert_snapshot!(shown.join("\n"), @r#"
     cluster_scope_op:
-    cta scope in place of cluster scope lets `smem` take the op, with 32-bit accesses
+    using cta scope in place of cluster scope lets `smem` take the op, with 32-bit accesses
     misaligned_warpgroup:
-    cta scope in place of warpgroup scope, together with moving the op out of the `if` on line 14, lets `vec_auto` take the op, with 64-bit loads
-    cta scope in place of warpgroup scope lets `fallback` take the op, with 32-bit loads
+    using cta scope in place of warpgroup scope, together with moving the op out of the `if` on line 14, lets `vec_auto` take the op, with 64-bit loads
+    using cta scope in place of warpgroup scope lets `fallback` take the op, with 32-bit loads
     mixed_operands:
     having `A` in shared memory in place of global lets `smem` take the op, with 32-bit accesses
     unknown_variant:
@@ -84,8 +84,8 @@ fn refused_ops_get_hints() {
     "#);
     assert_snapshot!(check("Tx.cta.add(s[0:64], s[64:128], s[128:256])"), @"a region of 64 elements of `s` in place of 128 lets `smem` take the op, with 32-bit accesses");
     assert_snapshot!(check("h = T.alloc_shared((512,), 'float16'); Tx.cta.copy(h, A)"), @"
-    float32 in place of float16 for `h` lets `vec_auto` take the op, with 128-bit loads
-    float16 in place of float32 for `A` lets `vec_auto` take the op, with 128-bit loads
+    using float32 in place of float16 for `h` lets `vec_auto` take the op, with 128-bit loads
+    using float16 in place of float32 for `A` lets `vec_auto` take the op, with 128-bit loads
     ");
 }
 

@@ -160,7 +160,7 @@ pub(super) fn agreements(call: &TileCall, module: &Module) -> Vec<Change> {
         let (tensor, name, wanted) = (&region.tensor, region.tensor.name(), &model.tensor);
         changes.extend(same_shape(arg, region, model).filter(|_| goes_element_by_element(call.op)));
         if tensor.dtype != wanted.dtype {
-            let words = format!("{} in place of {} for `{name}`", wanted.dtype, tensor.dtype);
+            let words = format!("using {} in place of {} for `{name}`", wanted.dtype, tensor.dtype);
             let edit = Edit::Tensor(tensor.clone(), TensorEdit::Type(wanted.dtype));
             let change = Change::new(Kind::MatchType(tensor.clone()), words, [edit]);
             changes.push(change.caveat(format!("declare `{name}` so, or `cast` it first")));

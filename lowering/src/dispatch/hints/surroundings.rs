@@ -10,7 +10,8 @@ use tirx_ir::{Dim, ExecScope, StmtKind, ThreadTag};
 pub(super) fn scopes(decision: &Decision) -> Vec<Change> {
     let old = decision.context.scope;
     let others = [ExecScope::Cta, ExecScope::Warpgroup, ExecScope::Warp, ExecScope::Thread].into_iter();
-    let change = |new| Change::new(Kind::Scope, format!("{new} scope in place of {old} scope"), [Edit::Scope(new)]);
+    let change =
+        |new| Change::new(Kind::Scope, format!("using {new} scope in place of {old} scope"), [Edit::Scope(new)]);
     others.filter(|&new| new != old).map(change).collect()
 }
 
@@ -77,7 +78,7 @@ pub(super) fn dispatch_options(decision: &Decision) -> Vec<Change> {
         changes.push(change.caveat(format!("`{name}` is not in TVM, which refuses the name")));
     }
     if decision.candidates.iter().any(|each| each.other_architecture) {
-        let words = format!("{} in place of {}", Arch::SM_100A, decision.target);
+        let words = format!("targeting {} in place of {}", Arch::SM_100A, decision.target);
         let change = Change::new(Kind::Architecture, words, [Edit::Arch(Arch::SM_100A)]);
         changes.push(change.caveat(format!("Blackwell's own instructions need {TVM_ENGINE}")));
     }
