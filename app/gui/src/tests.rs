@@ -123,6 +123,8 @@ fn a_kernel_opens_on_its_first_tile_op_with_every_view_filled() {
 fn every_sample_opens_from_the_gallery() {
     let mut window = Window::start(Start::default());
     for sample in tirx_samples::SAMPLES {
+        window.0.get_all_by_label(sample.title).last().unwrap().scroll_to_me();
+        window.0.run_steps(3);
         window.click(sample.title);
         window.check(&[&format!("{}.py", sample.name), " selected", "Run TilePrimitiveDispatch"]);
         window.click("Samples");

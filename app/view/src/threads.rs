@@ -59,9 +59,6 @@ pub enum NoThreads {
 impl Threads {
     pub const WARP_SIZE: i64 = 32;
     pub const WARPS_PER_WARPGROUP: i64 = 4;
-    /// To be shown wherever these answers are.
-    pub const CAVEAT: &str =
-        "This is what dispatch believes. A condition that it cannot follow, or an else, may let fewer threads arrive.";
 
     /// Of a statement of the source stage.
     pub fn at(trace: &Trace, stmt: StmtId) -> Result<Self, NoThreads> {

@@ -73,11 +73,14 @@ fn in_a_cluster_the_ctas_are_those_of_one_cluster() {
 }
 
 #[test]
-fn the_winner_comes_first_and_variants_with_one_reason_stand_together() {
-    let view = &DispatchView::all(&trace(COPY))[0];
-    assert_eq!((view.line, view.winner()), (Some(12), Some("vec_auto")));
-    let on_request = view.variants.iter().find(|group| group.status == Status::OnRequest).unwrap();
-    check(&on_request.names, &["vec_128b", "vec_16b", "vec_256b", "vec_32b", "vec_64b"]);
+fn candidates_stand_in_the_order_tried_and_those_to_be_forced_are_folded() {
+    let trace = trace(COPY);
+    let table = DecisionTable::new(&trace, &trace.dispatches[0]);
+    check(
+        table.rows.iter().map(|row| format!("{}: {}", row.name, row.verdict)),
+        &["ldstmatrix: rejected", "vec_auto: chosen", "fallback: not reached; would pass"],
+    );
+    assert!(table.folded.iter().any(|row| row.name == "vec_128b"));
 }
 
 #[test]
@@ -104,14 +107,15 @@ fn tensors_tell_allocations_parameters_and_views_apart() {
 #[test]
 fn what_a_variant_allocates_is_credited_to_it_in_every_later_stage() {
     let trace = trace(
-        "b = T.cta_id([1]); t = T.thread_id([32]); R = T.alloc_local((8,), \"float32\"); Tx.copy(R[1:5], A[0:4], dispatch=\"vec_128b\"); A[t] = R[2]",
+        "b = T.cta_id([1]); t = T.thread_id([32]); R = T.alloc_local((8,), \"float32\"); Tx.cta.copy(A[0:128], A[128:256], dispatch=\"staged\"); R[2] = A[t]; A[t] = R[2]",
     );
     for stage in [trace.find_stage("TilePrimitiveDispatch").unwrap(), trace.last_ir_stage()] {
         let rows = Tensors::of_stage(&trace, stage).rows;
         let mut allocators: Vec<_> =
             rows.into_iter().filter(|row| row.role == Role::Allocation).map(|row| row.allocator).collect();
+        allocators.sort_by_key(Allocator::to_string);
         allocators.dedup();
-        check(allocators, &["the author, line 9", "variant vec_128b, line 10"]);
+        check(allocators, &["the author, line 9", "variant staged, line 10"]);
     }
 }
 
