@@ -1,7 +1,7 @@
 //! Lowering, from text to CUDA.
 
-mod copy;
 mod context;
+mod copy;
 mod cuda;
 mod dispatch;
 mod exec;
