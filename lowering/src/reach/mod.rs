@@ -33,6 +33,7 @@ pub struct Reach {
     pub cta: Option<[i64; 3]>,
     /// Dispatch's box, an elected lane drawn as lane 0. None where it has no box.
     pub believed: Option<ThreadSet>,
+    counted: Option<usize>,
     pub actual: Actual,
     /// Whether different threads arrive at different turns of a loop. `actual` has all of them.
     pub varies: bool,
@@ -86,7 +87,7 @@ pub enum DoubtKind {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Consequence {
     Agrees,
-    /// Harmless: each team that arrives is whole.
+    /// Harmless: each team that arrives is whole. They may be the teams of another CTA.
     WholeTeamsMissing,
     /// Part of a team is missing, in this CTA or a later one.
     PartOfTeamMissing,
@@ -98,16 +99,9 @@ pub enum Consequence {
     Unknown,
 }
 
-impl Consequence {
-    /// Whether the op may compute the wrong result, or hang.
-    pub fn is_harmful(self) -> bool {
-        matches!(self, Self::PartOfTeamMissing | Self::Uncounted)
-    }
-}
-
 impl Reach {
     pub fn believed_count(&self) -> Option<usize> {
-        self.believed.as_ref().map(ThreadSet::len)
+        self.counted
     }
 
     pub fn actual_count(&self) -> Option<usize> {
@@ -122,18 +116,21 @@ impl Reach {
 #[derive(Debug, Default)]
 pub(crate) struct Cache {
     outline: OnceLock<Outline>,
-    surveys: Mutex<FxHashMap<search::Question, Arc<Survey>>>,
+    surveys: Mutex<Surveys>,
     warnings: OnceLock<Vec<Diagnostic>>,
 }
 
-/// The work of this many full searches bounds [`Trace::thread_warnings`].
-const SEARCHES_FOR_WARNINGS: u64 = 8;
+#[derive(Debug, Default)]
+struct Surveys {
+    answers: FxHashMap<search::Question, Arc<Survey>>,
+    spent: u64,
+}
 
 impl Trace {
     /// Of a statement of the source stage; None outside `T.device_entry()`. The search is bounded, and done once.
     pub fn reach(&self, stmt: StmtId) -> Option<Reach> {
         let stmt = self.stages[0].statement(stmt)?;
-        Some(verdict::reach(self, stmt, &self.survey(stmt)?.0))
+        Some(verdict::reach(self, stmt, &*self.survey(stmt)?))
     }
 
     /// From the launch to a statement's inter and intra. Empty outside `T.device_entry()`.
@@ -144,16 +141,10 @@ impl Trace {
     /// The [`Reach::warning`] of every tile op. They are not among [`Trace::warnings`], which lowering fills.
     pub fn thread_warnings(&self) -> &[Diagnostic] {
         self.reached.warnings.get_or_init(|| {
-            let (mut warnings, mut asked, mut spent) = (Vec::new(), rustc_hash::FxHashSet::default(), 0);
-            let ops = self.stages[0].statements().filter(|stmt| matches!(stmt.kind(), tirx_ir::StmtKind::Tile(_)));
-            for op in ops {
-                if spent > SEARCHES_FOR_WARNINGS * search::BUDGET {
-                    warnings.push(verdict::unchecked(op));
-                    break;
-                }
-                let Some((survey, question)) = self.survey(op) else { continue };
-                spent += if asked.insert(question) { survey.spent } else { 0 };
-                warnings.extend(verdict::reach(self, op, &survey).warning.filter(|new| !warnings.contains(new)));
+            let mut warnings = Vec::new();
+            for op in self.stages[0].statements().filter(|stmt| matches!(stmt.kind(), tirx_ir::StmtKind::Tile(_))) {
+                let warning = self.reach(op.id()).and_then(|reach| reach.warning);
+                warnings.extend(warning.filter(|new| !warnings.contains(new)));
             }
             warnings
         })
@@ -163,12 +154,15 @@ impl Trace {
         self.reached.outline.get_or_init(|| self.source_module().map(Outline::of).unwrap_or_default())
     }
 
-    fn survey(&self, stmt: &Stmt) -> Option<(Arc<Survey>, search::Question)> {
+    fn survey(&self, stmt: &Stmt) -> Option<Arc<Survey>> {
         let question = search::Question::about(self, stmt)?;
-        let surveys = || self.reached.surveys.lock().unwrap_or_else(PoisonError::into_inner);
-        let known = surveys().get(&question).cloned();
-        let survey = known.unwrap_or_else(|| Arc::new(question.answer(self)));
-        surveys().insert(question, survey.clone());
-        Some((survey, question))
+        let mut surveys = self.reached.surveys.lock().unwrap_or_else(PoisonError::into_inner);
+        let Surveys { answers, spent } = &mut *surveys;
+        let answer = || {
+            let survey = question.answer(self, *spent);
+            *spent += survey.spent;
+            Arc::new(survey)
+        };
+        Some(answers.entry(question).or_insert_with(answer).clone())
     }
 }

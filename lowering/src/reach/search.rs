@@ -10,10 +10,11 @@ use crate::exec::{AxisMap, AxisRange};
 use tirx_ir::{Axis, ExecScope, Stmt, StmtId, StmtKind, Var};
 
 /// The work allowed for one question, in operations of one thread.
-pub(super) const BUDGET: u64 = 1 << 22;
+const FULL_BUDGET: u64 = 1 << 22;
 
-/// The work allowed for the CTAs after the first that arrives.
-const BUDGET_AFTER: u64 = BUDGET / 16;
+/// Once a trace has had this much, each question gets [`SMALL_BUDGET`].
+const TRACE_BUDGET: u64 = 8 * FULL_BUDGET;
+const SMALL_BUDGET: u64 = FULL_BUDGET / 64;
 
 /// Statements that follow each other with no exit between them share one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -26,7 +27,12 @@ pub(super) struct Question {
 pub(super) struct Survey {
     pub threads: Option<usize>,
     pub believed: Option<ThreadSet>,
+    pub counted: Option<usize>,
     pub first: Option<Arrivals>,
+    /// The first CTA seen that the box counts and from which nobody comes, with the guard at fault.
+    pub absent: Option<(Cta, Stmt)>,
+    /// The last guard, in the source, at which a whole CTA is turned away.
+    pub last_blocker: Option<Stmt>,
     pub torn: Option<Torn>,
     /// Why the search could not start, or stopped before it was sure of `first`.
     pub cut_short: Option<DoubtKind>,
@@ -67,17 +73,21 @@ impl Question {
         Some(Self { anchor: trace.outline().anchor(stmt.id())?, team })
     }
 
-    pub fn answer(self, trace: &Trace) -> Survey {
+    /// `spent` is the work that earlier questions about the trace took.
+    pub fn answer(self, trace: &Trace, spent: u64) -> Survey {
         let mut survey = Survey::default();
-        if self.fill(trace, &mut survey).is_none() {
+        let budget = if spent < TRACE_BUDGET { FULL_BUDGET } else { SMALL_BUDGET };
+        if self.fill(trace, budget, &mut survey).is_none() {
             survey.cut_short = Some(if survey.unset.is_empty() { DoubtKind::Unsupported } else { DoubtKind::Setting });
         }
         survey
     }
 
-    fn fill(self, trace: &Trace, survey: &mut Survey) -> Option<()> {
+    fn fill(self, trace: &Trace, budget: u64, survey: &mut Survey) -> Option<()> {
         let (outline, target) = (trace.outline(), trace.stages[0].statement(self.anchor)?);
         let boxed = &trace.contexts.get(&self.anchor)?.active;
+        let extent = |axis| usize::try_from(boxed.get(&axis)?.extent.as_int()?).ok();
+        survey.counted = extent(Axis::WarpId).zip(extent(Axis::LaneId)).map(|(warps, lanes)| warps * lanes);
         survey.believed = believed(boxed);
         let shape = outline.region(trace, self.anchor)?.scope_ids.launch_shape().ok()?;
         let grid = Grid::of(trace, outline, &shape).map_err(|unset| survey.unset = unset).ok()?;
@@ -93,8 +103,8 @@ impl Question {
         survey.unset = grid.unset.iter().filter(|var| !unset.contains(var)).chain(&unset).cloned().collect();
         survey.teams_agree = slice.uniform_in <= self.team;
         let body = &trace.source_module()?.entry().body;
-        let mut search = Search { question: self, grid, slice, machine, body, survey };
-        search.all(boxed);
+        let mut search = Search { question: self, grid, slice, machine, body, boxed, survey };
+        search.all(budget);
         (survey.elected, survey.spent) = (search.machine.elected.get(), search.machine.spent.get());
         Some(())
     }
@@ -106,15 +116,16 @@ struct Search<'a> {
     slice: Slice<'a>,
     machine: Machine,
     body: &'a [Stmt],
+    boxed: &'a AxisMap,
     survey: &'a mut Survey,
 }
 
 impl Search<'_> {
-    fn all(&mut self, boxed: &AxisMap) {
+    fn all(&mut self, budget: u64) {
         let (extents, beyond) = self.grid.distinct(&self.slice);
         let count: u128 = extents.iter().map(|&extent| extent as u128).product();
         while self.survey.first.is_none() && self.survey.searched < count {
-            let (arrivals, ended) = self.cta(unflatten(self.survey.searched, extents), BUDGET);
+            let (arrivals, ended) = self.cta(unflatten(self.survey.searched, extents), budget);
             // Once everyone has come, no later turn of a loop can add to them.
             let is_everyone = arrivals.threads.sure.len() == self.machine.threads;
             self.survey.first = (!arrivals.threads.possible.is_empty()).then_some(arrivals);
@@ -128,33 +139,43 @@ impl Search<'_> {
             self.survey.cut_short = beyond;
             return;
         };
-        let budget = self.machine.spent.get() + BUDGET_AFTER;
+        let budget = self.machine.spent.get() + budget / 16;
         if self.question.team == ExecScope::Cluster {
-            self.cluster(first, boxed, budget);
+            self.cluster(first, budget);
         }
         // From the end, where a guard against a ragged edge bites.
         let mut later = (self.survey.searched..count).rev().map(|index| unflatten(index, extents));
-        self.survey.is_complete = self.survey.teams_agree
-            || (later.all(|cta| self.survey.torn.is_none() && self.cta(cta, budget).1.is_ok()) && beyond.is_none());
+        let is_through = later.all(|cta| self.survey.torn.is_none() && self.cta(cta, budget).1.is_ok());
+        self.survey.is_complete = self.survey.teams_agree || (is_through && beyond.is_none());
     }
 
     /// A cluster's team is torn where a CTA of the box stays away.
-    fn cluster(&mut self, first: Cta, boxed: &AxisMap, budget: u64) {
+    fn cluster(&mut self, first: Cta, budget: u64) {
         let size = self.grid.cluster;
         for rank in 0..size.iter().product::<i64>() {
             let within = unflatten(rank as u128, size);
-            let mut axes =
-                [(Axis::CtaId, rank), (Axis::Cbx, within[0]), (Axis::Cby, within[1]), (Axis::Cbz, within[2])]
-                    .into_iter();
-            let is_counted = axes.all(|(axis, index)| boxed.get(&axis).is_none_or(|along| holds(along, index)));
             let cta = [0, 1, 2].map(|axis| first[axis] / size[axis] * size[axis] + within[axis]);
-            if let (true, Some(missing), (arrivals, Ok(()))) = (is_counted, self.survey.believed, self.cta(cta, budget))
+            if let (Some(missing), (arrivals, Ok(()))) = (self.survey.believed, self.cta(cta, budget))
+                && self.counts(cta)
                 && arrivals.threads.possible.is_empty()
                 && self.survey.first.as_ref().is_some_and(|first| !first.threads.sure.is_empty())
             {
-                self.survey.torn.get_or_insert(Torn { cta, missing, causes: Vec::new() });
+                self.survey.torn.get_or_insert(Torn {
+                    cta,
+                    missing,
+                    causes: self.machine.blocker.iter().cloned().collect(),
+                });
             }
         }
+    }
+
+    /// Whether the box holds a CTA.
+    fn counts(&self, cta: Cta) -> bool {
+        let within = [0, 1, 2].map(|axis| cta[axis] % self.grid.cluster[axis]);
+        let only = if self.grid.cluster == [1; 3] { cta[0] } else { within[0] };
+        let axes = [Axis::CtaId, Axis::Bx, Axis::By, Axis::Bz, Axis::Cbx, Axis::Cby, Axis::Cbz];
+        let mut indices = axes.into_iter().zip([only].into_iter().chain(cta).chain(within));
+        indices.all(|(axis, index)| self.boxed.get(&axis).is_none_or(|along| holds(along, index)))
     }
 
     fn cta(&mut self, cta: Cta, budget: u64) -> (Arrivals, Result<(), Exhausted>) {
@@ -176,6 +197,14 @@ impl Search<'_> {
         };
         let target = Some((self.question.anchor, &mut watcher as _));
         let ended = Walk::run(&mut self.machine, &self.slice, self.body, target, budget);
+        if let Some(blocker) =
+            self.machine.blocker.clone().filter(|_| ended.is_ok() && arrivals.threads.possible.is_empty())
+        {
+            if self.survey.absent.is_none() && self.counts(cta) {
+                self.survey.absent = Some((cta, blocker.clone()));
+            }
+            self.survey.last_blocker = self.slice.nearer(self.survey.last_blocker.take(), &blocker);
+        }
         (arrivals, ended)
     }
 }

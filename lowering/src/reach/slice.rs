@@ -7,6 +7,8 @@ use tirx_ir::{Dim, ExecScope, Expr, ExprKind, MemoryScope, ScopeBinding, Stmt, S
 pub(super) struct Slice<'a> {
     outline: &'a Outline,
     horizon: usize,
+    /// The target, and the statements around it.
+    path: Vec<&'a Stmt>,
     pending: Vec<&'a Stmt>,
     kept: FxHashSet<StmtId>,
     vars: FxHashSet<Var>,
@@ -22,9 +24,10 @@ pub(super) struct Slice<'a> {
 impl<'a> Slice<'a> {
     pub fn reaching(outline: &'a Outline, target: &'a Stmt) -> Self {
         let mut slice = Self::empty(outline, outline.horizon(target));
+        slice.path = outline.path(target);
         let entry = outline.entry(target.id());
         let concerns = |end: &&Stmt| outline.entry(end.id()).is_none_or(|other| Some(other) == entry);
-        let ends = outline.ends.iter().filter(concerns).filter(|end| outline.order(end.id()) != slice.horizon - 1);
+        let ends = outline.ends.iter().filter(concerns);
         slice.pending.extend(ends.chain(outline.parent(target.id())));
         slice.closed()
     }
@@ -36,12 +39,26 @@ impl<'a> Slice<'a> {
     }
 
     fn empty(outline: &'a Outline, horizon: usize) -> Self {
-        let (pending, kept, vars, scalars, ids, parameters) = Default::default();
-        Self { outline, horizon, pending, kept, vars, scalars, ids, parameters, uniform_in: ExecScope::Kernel }
+        let (path, pending, kept, vars, scalars, ids, parameters) = Default::default();
+        Self { outline, horizon, path, pending, kept, vars, scalars, ids, parameters, uniform_in: ExecScope::Kernel }
     }
 
     pub fn keeps(&self, stmt: &Stmt) -> bool {
         self.kept.contains(&stmt.id())
+    }
+
+    pub fn leads_to_target(&self, block: &[Stmt]) -> bool {
+        let parent = block.first().and_then(|first| self.outline.parent(first.id()));
+        let mut inner =
+            self.path.iter().filter(|each| self.outline.parent(each.id()).map(Stmt::id) == parent.map(Stmt::id));
+        inner.next().is_some_and(|inner| block.iter().any(|stmt| stmt.id() == inner.id()))
+    }
+
+    /// The later of two guards, among those before the target.
+    pub fn nearer(&self, old: Option<Stmt>, new: &Stmt) -> Option<Stmt> {
+        let order = |stmt: &Stmt| self.outline.order(stmt.id());
+        let precedes = self.path.last().is_some_and(|target| order(new) < order(target));
+        if precedes && old.as_ref().is_none_or(|old| order(old) < order(new)) { Some(new.clone()) } else { old }
     }
 
     pub fn reads(&self, var: &Var) -> bool {

@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 use std::cell::Cell;
 use std::rc::Rc;
 use tirx_ir::intrinsics::{Meaning, Shuffle};
-use tirx_ir::{BinaryOp, Expr, ExprKind, Number, ScalarType, Tensor, Var};
+use tirx_ir::{BinaryOp, Expr, ExprKind, Number, ScalarType, Stmt, Tensor, Var};
 
 pub(super) const WARP: usize = 32;
 
@@ -72,6 +72,8 @@ pub(super) struct Machine {
     pub vars: FxHashMap<Var, Value>,
     pub scalars: FxHashMap<Tensor, Value>,
     pub returned: Mask,
+    /// The guard nearest the target that turned away all who came to it.
+    pub blocker: Option<Stmt>,
     pub elected: Cell<bool>,
     /// The work done: about one for each operation of one thread.
     pub spent: Cell<u64>,

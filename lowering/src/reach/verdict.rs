@@ -19,6 +19,7 @@ pub(super) fn reach(trace: &Trace, stmt: &Stmt, survey: &Survey) -> Reach {
         threads_per_cta: survey.threads,
         cta: survey.first.as_ref().map(|first| first.cta),
         believed: survey.believed,
+        counted: survey.counted,
         varies: survey.first.as_ref().is_some_and(|first| first.varies),
         elected: survey.elected,
         summary: String::new(),
@@ -32,12 +33,6 @@ pub(super) fn reach(trace: &Trace, stmt: &Stmt, survey: &Survey) -> Reach {
         reach.warning = Op { trace, stmt, call, survey, reach: &reach }.warning(untracked);
     }
     reach
-}
-
-pub(super) fn unchecked(op: &Stmt) -> Diagnostic {
-    Diagnostic::warning("from this op on, the threads that arrive were not checked: the search reached its bound")
-        .at_stmt(op.span())
-        .help("select an op, or give its line to `explain --line`, to check that one")
 }
 
 fn actual(trace: &Trace, survey: &Survey) -> Actual {
@@ -74,14 +69,19 @@ fn actual(trace: &Trace, survey: &Survey) -> Actual {
 fn judge(survey: &Survey, actual: &Actual, is_untracked: bool) -> (Consequence, Vec<Stmt>) {
     let believed = survey.believed.unwrap_or_default();
     match (actual, &survey.torn) {
-        (Actual::Known(real), _) if real.is_empty() => (Consequence::NeverReached, Vec::new()),
+        (Actual::Known(real), _) if real.is_empty() => {
+            (Consequence::NeverReached, survey.last_blocker.iter().cloned().collect())
+        }
         _ if is_untracked => (Consequence::Untracked, Vec::new()),
         (Actual::Known(sure) | Actual::Unknown { sure, .. }, _) if !(*sure - believed).is_empty() => {
             (Consequence::Uncounted, Vec::new())
         }
         (_, Some(torn)) => (Consequence::PartOfTeamMissing, torn.causes.clone()),
         (Actual::Unknown { why, .. }, _) => (Consequence::Unknown, why.guard.iter().cloned().collect()),
-        (Actual::Known(real), _) if *real == believed => (Consequence::Agrees, Vec::new()),
+        (Actual::Known(real), _) if *real == believed => match &survey.absent {
+            Some((_, guard)) => (Consequence::WholeTeamsMissing, vec![guard.clone()]),
+            None => (Consequence::Agrees, Vec::new()),
+        },
         (Actual::Known(real), _) => {
             let causes = survey.first.iter().flat_map(|first| blamed(&first.diverted, believed - *real));
             (Consequence::WholeTeamsMissing, causes.collect())
@@ -89,7 +89,7 @@ fn judge(survey: &Survey, actual: &Actual, is_untracked: bool) -> (Consequence, 
     }
 }
 
-/// The guard at fault, where no thread was seen to be turned away by one.
+/// The filter that made the box wrong, where no guard turned a thread away.
 fn likely_cause(trace: &Trace, stmt: &Stmt, consequence: Consequence) -> Option<Stmt> {
     let path = trace.outline().path(stmt);
     let changes = |pair: &[&Stmt], axis| {
@@ -97,16 +97,10 @@ fn likely_cause(trace: &Trace, stmt: &Stmt, consequence: Consequence) -> Option<
             [pair[0], pair[1]].map(|it| trace.contexts.get(&it.id()).and_then(|it| it.active.get(&axis)));
         outer.is_some() && outer != inner
     };
-    let is_reached = |stmt: &Stmt| trace.survey(stmt).is_none_or(|(survey, _)| survey.first.is_some());
     let mut pairs = path.windows(2).rev();
     let pair = match consequence {
         Consequence::Untracked => pairs.find(|pair| changes(pair, Axis::WarpId)),
         Consequence::Uncounted => pairs.find(|pair| changes(pair, Axis::LaneId) || changes(pair, Axis::WarpId)),
-        // Where the guard lets threads in, an exit before the statement is why none gets to it.
-        Consequence::NeverReached => pairs.find(|pair| is_reached(pair[0])).filter(|pair| {
-            let block = pair[0].kind().blocks().find(|block| block.iter().any(|it| it.id() == pair[1].id()));
-            block.is_some_and(|block| !is_reached(&block[0]))
-        }),
         _ => None,
     };
     pair.map(|pair| pair[0].clone())
@@ -191,18 +185,28 @@ impl Op<'_> {
                         "harmless: only whole {scope}s stay away{seen}, and each that arrives does its own {op} in full"
                     ),
                 };
-                (format!("{counted}, but only {} of them arrive{because}", real.len()), help)
+                let message = match survey.absent.as_ref().filter(|_| reach.believed == Some(*real)) {
+                    Some(&(cta, _)) => format!(
+                        "dispatch counts {} at this {op}, but none of its threads arrives{because}",
+                        cta_name(cta, survey)
+                    ),
+                    None => format!("{counted}, but only {} of them arrive{because}", real.len()),
+                };
+                (message, help)
             }
             (Consequence::Unknown, Actual::Unknown { why, .. })
                 if why.kind != DoubtKind::Setting
                     && survey.threads.is_some()
                     && survey.unread.is_none()
-                    && !survey.teams_agree =>
+                    && !(survey.teams_agree && is_loop(why.guard.as_ref())) =>
             {
-                let help = format!(
-                    "harmless if each {scope} arrives whole or not at all; otherwise the share of those who stay away is not done{}",
-                    self.waits()
-                );
+                let help = match survey.teams_agree {
+                    true => format!("harmless: each {scope} arrives whole or not at all"),
+                    false => format!(
+                        "harmless if each {scope} arrives whole or not at all; otherwise the share of those who stay away is not done{}",
+                        self.waits()
+                    ),
+                };
                 (format!("{counted}, but who arrives {}", why.text), help)
             }
             _ => return None,
@@ -229,6 +233,10 @@ impl Op<'_> {
         }
         if waits { ", and a barrier or warp-wide instruction in the op's code waits for the whole team" } else { "" }
     }
+}
+
+fn is_loop(guard: Option<&Stmt>) -> bool {
+    guard.is_some_and(|guard| matches!(guard.kind(), StmtKind::For(_) | StmtKind::While { .. }))
 }
 
 fn waits_for_others(node: &tirx_ir::Expr) -> bool {

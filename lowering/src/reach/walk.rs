@@ -72,7 +72,7 @@ impl<'a> Walk<'a> {
         budget: u64,
     ) -> Result<(), Exhausted> {
         machine.scalars.clear();
-        machine.returned = Mask::default();
+        (machine.returned, machine.blocker) = Default::default();
         let everyone = Mask::exactly(ThreadSet::span(0..machine.threads));
         let mut walk = Self { machine, slice, target, budget, diverted: Vec::new(), guards: Vec::new() };
         walk.block(body, everyone).map(drop)
@@ -93,6 +93,7 @@ impl<'a> Walk<'a> {
                 let gone = self.stmt(stmt, mask)?;
                 mask = remaining(mask, gone.all());
                 self.diverted.extend(gone.all().cloned());
+                gone.all().filter(|_| mask.possible.is_empty()).for_each(|last| self.blocked(&last.guard, block));
                 left.add(gone);
             }
         }
@@ -146,6 +147,13 @@ impl<'a> Walk<'a> {
         if self.machine.spent.get() > self.budget { Err(Exhausted) } else { Ok(()) }
     }
 
+    /// Notes that `guard` lets nobody go on in `block`.
+    fn blocked(&mut self, guard: &Stmt, block: &[Stmt]) {
+        if self.slice.leads_to_target(block) {
+            self.machine.blocker = self.slice.nearer(self.machine.blocker.take(), guard);
+        }
+    }
+
     fn doubt(&self) -> Option<DoubtKind> {
         self.diverted.iter().rev().find_map(|diverted| diverted.doubt)
     }
@@ -165,7 +173,8 @@ impl<'a> Walk<'a> {
         outside: Mask,
         doubt: Option<DoubtKind>,
     ) -> Result<Left, Exhausted> {
-        if block.is_empty() || inside.possible.is_empty() {
+        if inside.possible.is_empty() {
+            self.blocked(guard, block);
             return Ok(Left::default());
         }
         self.diverted.push(Diverted { guard: guard.clone(), threads: outside, doubt });

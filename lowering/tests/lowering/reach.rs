@@ -62,6 +62,21 @@ fn whole_teams_missing_is_harmless() {
 }
 
 #[test]
+fn a_cta_that_stays_away_is_named() {
+    assert_snapshot!(check("if bx != 2:;  Tx.cta.copy(S[:], A[:])"), @"
+    WholeTeamsMissing: Dispatch counts 256 threads; 256 arrive (threads 0-255 of CTA 0).
+    dispatch counts CTA 2 at this copy, but none of its threads arrives, because of `if bx != 2` on line 13
+    harmless: only whole ctas stay away, and each that arrives does its own copy in full
+    ");
+    assert_snapshot!(check("if bx // 2 == 0:;  T.thread_return(); Tx.cta.copy(S[:], A[:])"), @"
+    WholeTeamsMissing: Dispatch counts 256 threads; 256 arrive (threads 0-255 of CTA 2).
+    dispatch counts CTA 0 at this copy, but none of its threads arrives, because of `if bx // 2 == 0` on line 13
+    harmless: only whole ctas stay away, and each that arrives does its own copy in full
+    ");
+    assert_snapshot!(check("if bx % 2 == 1:;  Tx.cta.copy(S[:], A[:])"), @"Agrees: Dispatch counts 256 threads; 256 arrive (threads 0-255 of CTA 1).");
+}
+
+#[test]
 fn part_of_a_team_missing_is_not() {
     assert_snapshot!(check("if w < 4:;  if l % 2 == 0:;   Tx.warp.copy(S[:], A[:])"), @"
     PartOfTeamMissing: Dispatch counts 128 threads; 64 arrive (threads 0, 2, 4, ..., 126 of CTA 0).
@@ -109,6 +124,11 @@ fn lost_tracking_names_its_if() {
 
 #[test]
 fn a_statement_that_nobody_reaches_says_so() {
+    assert_snapshot!(check("if w < 99:;  T.thread_return(); Tx.copy(S[:], A[:])"), @"
+    NeverReached: Dispatch counts 256 threads; none arrives, in any CTA.
+    no thread reaches this copy, because of `if w < 99` on line 13
+    it is dispatched, and never runs
+    ");
     assert_snapshot!(check("if w < 2:;  if t * 2 == 301:;   Tx.copy(S[:], A[:])"), @"
     NeverReached: Dispatch counts 64 threads; none arrives, in any CTA.
     no thread reaches this copy, because of `if t * 2 == 301` on line 14
@@ -125,7 +145,11 @@ fn data_is_never_guessed() {
     harmless if each warp arrives whole or not at all; otherwise the share of those who stay away is not done
     ");
     // A whole team reads the same element, so it cannot be torn.
-    assert_snapshot!(check("if A[w] > 1:;  Tx.warp.copy(S[:], A[:])"), @"Unknown: Dispatch counts 256 threads; who arrives depends on data: `if A[w] > 1` on line 13.");
+    assert_snapshot!(check("if A[w] > 1:;  Tx.warp.copy(S[:], A[:])"), @"
+    Unknown: Dispatch counts 256 threads; who arrives depends on data: `if A[w] > 1` on line 13.
+    dispatch counts 256 threads at this copy, but who arrives depends on data: `if A[w] > 1` on line 13
+    harmless: each warp arrives whole or not at all
+    ");
     assert_snapshot!(check(&format!("x: T.int32 = 1; T.cuda.atomic_add(T.address_of(x), 1); if x == 1:;  {MARK}")), @"Unknown: Dispatch counts 256 threads; who arrives depends on data: `if x == 1` on line 15.");
 }
 
@@ -133,6 +157,12 @@ fn data_is_never_guessed() {
 fn data_that_cannot_matter_leaves_no_doubt() {
     assert_snapshot!(check(&format!("i: T.int32 = 0; while True:;  {MARK};  i += 1;  if A[i] > 1:;   break")), @"Agrees: Dispatch counts 256 threads; 256 arrive (threads 0-255 of CTA 0).");
     assert_snapshot!(check(&format!("for i in range(2000000000):;  if w == 3:;   {MARK}")), @"Agrees: Dispatch counts 32 threads; 32 arrive (threads 96-127 of CTA 0).");
+}
+
+#[test]
+fn an_exit_after_a_statement_bears_on_the_next_turn() {
+    let reach = check(&format!("for i in range(2):;  if i == 1:;   {MARK};  if w > 0:;   T.thread_return()"));
+    assert_snapshot!(reach, @"WholeTeamsMissing: Dispatch counts 256 threads; 32 arrive (threads 0-31 of CTA 0).");
 }
 
 #[test]
