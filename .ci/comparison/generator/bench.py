@@ -16,6 +16,7 @@ class Tile:
     shape: list[int]
     shards: list[Shard] | None = None
     replicas: str = ""
+    is_swizzled: bool = False
 
     def own_elements(self) -> int:
         return math.prod([n for n, stride in self.shards if isinstance(stride, int)] if self.shards else self.shape)
@@ -35,6 +36,8 @@ class Bench:
         """The first tensor is the one that is written out."""
         memory, thread = memory or self.memory, self.launch.thread
         laid_out = layout(tile.shards, tile.replicas) if tile.shards else ""
+        if tile.is_swizzled:
+            laid_out = f"ComposeLayout(2, 3, 3, {layout([(math.prod(tile.shape), 1)])})"
         self.before += [f'{name} = T.alloc_buffer({tensor_type(tile.shape, dtype, laid_out)}, scope="{memory}")']
         if memory == "local":
             count = tile.own_elements()

@@ -8,6 +8,7 @@ MATH = ("sqrt", "exp", "exp2", "log2")
 BINARY = ("add", "sub", "mul", "fdiv", "maximum")
 OPS = ("zero", "fill", "cast", "cast", "reciprocal", "silu", "fma", *MATH, *BINARY, *BINARY[:3])
 SHAPES = {"shared": [[8, 16], [4, 33], [256], [2, 4, 16], [5, 12], [16, 64]], "local": [[8], [2, 4], [3, 5]]}
+SWIZZLED = [[256], [16, 64]]
 
 
 class Operands:
@@ -27,7 +28,7 @@ class Operands:
             return self.bench.spread(kind, own)
         if len(self.shape) == 2 and self.dice.chance(0.25):
             return Tile(self.shape, [(self.shape[0], 1), (self.shape[1], self.shape[0])])
-        return Tile(self.shape)
+        return Tile(self.shape, is_swizzled=self.shape in SWIZZLED and self.dice.chance(0.4))
 
     def source(self, name: str, dtype: str = "") -> str:
         dice, memory = self.dice, self.bench.memory

@@ -415,3 +415,12 @@ fn an_else_after_an_integer_warns_that_tvm_crashes() {
     assert_snapshot!(warnings("t % 2"), @"line 6: TVM 0.27 crashes on an `else` whose `if` tests an integer");
     assert_eq!(warnings("t % 2 != 0"), "");
 }
+
+#[test]
+fn a_vector_of_a_swizzled_index_is_not_made_contiguous() {
+    let body = "THREADS\nfor v in T.vectorized(4):\n    B[t * 4 + v] = A[(t * 4 + v) ^ (t & 28)]";
+    let trace = checked(FLOATS, body, Arch::SM_90A);
+    let last = trace.stages[trace.find_stage("LowerIntrin").unwrap()].module.as_ref().unwrap();
+    let text = tirx_ir::print::module(last).text();
+    assert!(text.contains("^ T.Broadcast("), "{text}");
+}

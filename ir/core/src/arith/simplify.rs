@@ -128,12 +128,7 @@ impl Analyzer {
                 Some(self.remainder(a, mask + 1)).filter(|rest| *rest != Sum::term(a.to_expr() % (mask as i64 + 1)))
             }
             (BitXor | BitOr, Some(0)) => Some(a.clone()),
-            (BitXor, _) if exact() => {
-                // The bits below the lowest that `b` can have pass through, which keeps swizzled vectors whole.
-                let factor = self.known_factor(&b.to_expr());
-                let (step, coarse, fine) = self.coarse_and_fine(a, (factor & -factor).max(1))?;
-                Some(Sum::term(coarse.scaled(step).to_expr() ^ b.to_expr()).plus(&fine))
-            }
+            // Nothing moves across a swizzle's `^`: TVM leaves it, and its accesses then stay narrow.
             _ => None,
         }
     }

@@ -43,7 +43,7 @@ fn split_digits_rejoin() {
 #[test]
 fn a_swizzled_vector_stays_a_ramp() {
     let swizzle = Swizzle { per_element: 3, swizzle_len: 3, atom_len: 3, inner: true };
-    check(|t, _, _| swizzle.apply(&Expr::ramp(t * 8, 1.into(), 8)), "T.Ramp(t * 8 ^ t & 56, 1, 8)");
+    check(|t, _, _| swizzle.apply(&(t * 8 + 1)), "t * 8 + 1 ^ t & 56");
 }
 
 #[test]
