@@ -39,4 +39,6 @@ def differences_until(own: int, ours: Json, theirs: Json) -> list[str]:
     """TVM must agree up to that dispatch, and refuse it."""
     refused = ours["dispatches"][own] | {"variant": None, "callbacks": []}
     error = {"stage": DISPATCH, "gist": "TVM lacks this variant"}
-    return differences(ours | {"error": error, "launch": {}, "dispatches": [*ours["dispatches"][:own], refused]}, theirs)
+    return differences(
+        ours | {"error": error, "launch": {}, "dispatches": [*ours["dispatches"][:own], refused]}, theirs
+    )

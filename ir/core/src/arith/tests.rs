@@ -41,7 +41,7 @@ fn split_digits_rejoin() {
 }
 
 #[test]
-fn a_swizzled_vector_stays_a_ramp() {
+fn nothing_moves_across_a_swizzle() {
     let swizzle = Swizzle { per_element: 3, swizzle_len: 3, atom_len: 3, inner: true };
     check(|t, _, _| swizzle.apply(&(t * 8 + 1)), "t * 8 + 1 ^ t & 56");
 }
