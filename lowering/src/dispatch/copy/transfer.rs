@@ -76,10 +76,10 @@ impl Transfer<'_> {
         let (words, first) = match [dst, src].into_iter().find(|place| is_local(place)) {
             Some((words, offset)) => (words.clone(), offset * (self.copy.element_bits() / 8) / word.bytes() as i64),
             None => {
-                let staged =
-                    Tensor::new("staged", TensorType::new(word.into(), vec![count.into()], MemoryScope::Local));
-                code.push(Stmt::alloc(&staged));
-                (staged, 0.into())
+                let in_flight =
+                    Tensor::new("in_flight", TensorType::new(word.into(), vec![count.into()], MemoryScope::Local));
+                code.push(Stmt::alloc(&in_flight));
+                (in_flight, 0.into())
             }
         };
         let registers = || (0..count).map(|at| Expr::load(&words, vec![simplify(&(&first + at))]));
