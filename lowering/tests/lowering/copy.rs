@@ -142,9 +142,9 @@ fn neighbouring_threads_take_neighbouring_vectors() {
     let code = module.statements().find(|stmt| matches!(stmt.kind(), tirx_ir::StmtKind::For(_))).unwrap();
     assert_snapshot!(tirx_ir::print::block(std::slice::from_ref(code)), @r#"
     for f in range(2):
-        in_flight = T.alloc_local((4,), "uint32")
-        T.ptx["ld.global.v4.u32"](in_flight[0], in_flight[1], in_flight[2], in_flight[3], T.address_of(A_flat[f * 1024 + threadIdx_x // 8 * 64 + threadIdx_x % 8 * 4 + 32]))
-        T.ptx.st.shared.v4.u32(T.address_of(X_flat[f * 512 + threadIdx_x * 4]), in_flight[0], in_flight[1], in_flight[2], in_flight[3])
+        words = T.alloc_local((4,), "uint32")
+        T.ptx["ld.global.v4.u32"](words[0], words[1], words[2], words[3], T.address_of(A_flat[f * 1024 + threadIdx_x // 8 * 64 + threadIdx_x % 8 * 4 + 32]))
+        T.ptx.st.shared.v4.u32(T.address_of(X_flat[f * 512 + threadIdx_x * 4]), words[0], words[1], words[2], words[3])
     "#);
 }
 

@@ -77,7 +77,7 @@ impl Transfer<'_> {
             Some((words, offset)) => (words.clone(), offset * (self.copy.element_bits() / 8) / word.bytes() as i64),
             None => {
                 let in_flight =
-                    Tensor::new("in_flight", TensorType::new(word.into(), vec![count.into()], MemoryScope::Local));
+                    Tensor::new("words", TensorType::new(word.into(), vec![count.into()], MemoryScope::Local));
                 code.push(Stmt::alloc(&in_flight));
                 (in_flight, 0.into())
             }
