@@ -25,8 +25,8 @@ fn operands_meet_in_the_wider_type() {
 
 #[test]
 fn what_might_matter_is_not_dropped() {
-    check(Var::new("x", DType::F32).expr() * 0, "x * T.float32(0.0)");
-    check(Expr::call(Intrinsic::Elect, vec![]) * 0, "T.cuda.elect_sync() * T.uint32(0)");
+    check(Var::new("x", DType::F32).expr() * Expr::float(0.0, DType::F32), "x * T.float32(0.0)");
+    check(Expr::call(Intrinsic::Elect, vec![]) * Expr::int(0, DType::U32), "T.cuda.elect_sync() * T.uint32(0)");
 }
 
 #[test]
