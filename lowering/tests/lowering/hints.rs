@@ -113,3 +113,19 @@ fn nothing_is_offered_that_gains_nothing_or_harms_another_op() {
     let spread = "r = T.alloc_local((64,), 'float32', layout=TileLayout(S[64 : 1 @ tx])); Tx.cta.zero(r)";
     assert!(!check(&format!("{uneven}; {spread}")).contains("a CTA of"));
 }
+
+#[test]
+fn nothing_is_offered_that_would_break_the_kernel() {
+    let last_column = case_text("copy/odd_row_stride").replace("T.cuda.cta_sync()", "As[0, 0] = A[0, 32]");
+    assert_snapshot!(hints(&lowered(&last_column)), @"a row stride of 36 in place of 33 in `A` gives 128-bit loads in place of 32-bit ones");
+    assert!(check("if w == 0:\n Tx.warp.copy(B[0:512], A)").contains("staged"));
+    assert_eq!(check("if w == 0 and l % 2 == 0:\n Tx.warp.copy(B[0:512], A)"), "");
+}
+
+#[test]
+fn tma_on_ampere_points_to_hopper() {
+    let options = Options { arch: tirx_lowering::Arch::SM_80, ..Options::default() };
+    let trace = lower(Source::new("kernel.py", &case_text("async/tma_store")), &options);
+    let hints = trace.hints(trace.dispatches.last().unwrap().stmt.id());
+    assert_snapshot!(hints[0], @"targeting sm_90a in place of sm_80 lets `tma_explicit` take the op");
+}

@@ -7,6 +7,7 @@ mod trial;
 
 use super::Decision;
 use super::regions::element_count;
+use crate::reach::Consequence;
 use crate::{Options, Trace};
 use change::{Change, Edit};
 use std::cmp::Reverse;
@@ -41,6 +42,11 @@ impl Trace {
     /// that it tries, so keep the answer.
     pub fn hints(&self, op: StmtId) -> Vec<Hint> {
         let (Some(before), Some(module)) = (self.decision(op), self.source_module()) else { return Vec::new() };
+        // Trials see only what dispatch believes. A variant that shares out the work would lose the absent threads' part.
+        let consequence = self.reach(op).map(|reach| reach.consequence);
+        if matches!(consequence, Some(Consequence::PartOfTeamMissing | Consequence::NeverReached)) {
+            return Vec::new();
+        }
         let trial = Trial { trace: self, module, before };
         let changes = worth_trying(&trial);
         let mut kept: Vec<Success> = Vec::new();
@@ -117,10 +123,10 @@ impl Success<'_> {
         let after = &self.after;
         let variant = after.winner().map(|winner| winner.variant.clone()).unwrap_or_default();
         let mut caveats: Vec<_> = self.changes.iter().filter_map(|change| change.caveat.clone()).collect();
-        if let Some(count) = teams(after).filter(|&count| count > 1 && Some(count) != teams(before)) {
-            caveats.push(format!("each of {count} {}s then does the whole op", after.context.scope));
+        if teams(after).is_some_and(|count| count > 1 && Some(count) != teams(before)) {
+            caveats.push(format!("each {} that arrives then does the whole op", after.context.scope));
         }
-        if after.op == TileOp::CopyAsync && before.winner().is_none() {
+        if after.op == TileOp::CopyAsync && before.winner().is_none() && before.forced.as_ref() != Some(&variant) {
             caveats.push(format!("wait for the copy in the way that `{variant}` needs"));
         }
         let line = crate::overrides::first_line(&trace.source, &before.stmt);

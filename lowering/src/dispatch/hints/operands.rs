@@ -60,7 +60,12 @@ fn resized_rows(tensor: &Tensor, module: &Module) -> Vec<Change> {
         |region: &Region| region.tensor != *tensor || end(&region.ranges[dimension]).is_some_and(|it| it <= trimmed);
     let may_trim = module.statements().all(|stmt| match stmt.kind() {
         StmtKind::Tile(call) => call.regions().all(fits),
-        _ => true,
+        // An index or a view may reach the last columns.
+        other => {
+            let mut is_used = false;
+            other.for_each_expr(&mut |expr| is_used |= expr.any(&mut |node| node.tensor() == Some(tensor)));
+            !is_used
+        }
     });
     let pad = resized(Kind::Pad(tensor.clone()), round_up(old, vector));
     [pad].into_iter().chain(may_trim.then(|| resized(Kind::Trim(tensor.clone()), trimmed))).collect()

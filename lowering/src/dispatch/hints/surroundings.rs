@@ -65,7 +65,7 @@ fn is_under_thread_condition(trace: &Trace, decision: &Decision) -> bool {
     })
 }
 
-/// Dropping a forced variant, forcing one of our own, and Blackwell.
+/// Dropping a forced variant, forcing one of our own, and newer architectures, the nearest first.
 pub(super) fn dispatch_options(decision: &Decision) -> Vec<Change> {
     let mut changes = Vec::new();
     if let Some(forced) = &decision.forced {
@@ -77,10 +77,14 @@ pub(super) fn dispatch_options(decision: &Decision) -> Vec<Change> {
         let change = Change::new(Kind::OwnVariant, format!("adding `dispatch={name:?}`"), [edit]);
         changes.push(change.caveat(format!("`{name}` is not in TVM, which refuses the name")));
     }
+    let targeting = |arch: Arch| {
+        Change::new(Kind::Architecture, format!("targeting {arch} in place of {}", decision.target), [Edit::Arch(arch)])
+    };
+    if decision.target.version < Arch::SM_90A.version {
+        changes.push(targeting(Arch::SM_90A));
+    }
     if decision.candidates.iter().any(|each| each.other_architecture) {
-        let words = format!("targeting {} in place of {}", Arch::SM_100A, decision.target);
-        let change = Change::new(Kind::Architecture, words, [Edit::Arch(Arch::SM_100A)]);
-        changes.push(change.caveat(format!("Blackwell's own instructions need {TVM_ENGINE}")));
+        changes.push(targeting(Arch::SM_100A).caveat(format!("Blackwell's own instructions need {TVM_ENGINE}")));
     }
     changes
 }
