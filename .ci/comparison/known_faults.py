@@ -38,7 +38,11 @@ def foretold(ours: Json) -> str | None:
 def set_aside(ours: Json, theirs: Json) -> tuple[Json, Json, list[str]]:
     """Both answers less what a known fault explains, and the kinds of those faults."""
     ours, theirs = copy.deepcopy(ours), copy.deepcopy(theirs)
-    kinds = [kind for rule in (crash_in_winner, crash_on_else, overflowed_range) if (kind := rule(ours, theirs))]
+    kinds = [
+        kind
+        for rule in (crash_in_winner, crash_on_else, overflowed_range, unshared_descriptor)
+        if (kind := rule(ours, theirs))
+    ]
     return ours, theirs, kinds
 
 
@@ -78,3 +82,15 @@ def overflowed_range(ours: Json, theirs: Json) -> str | None:
                 if along[1] is not None and along[1] < -(2**62) and axis in mine[side]:
                     other[side][axis], is_found = mine[side][axis], True
     return "filter: overflowed range" if is_found else None
+
+
+def unshared_descriptor(ours: Json, theirs: Json) -> str | None:
+    """Where we reuse an earlier copy's descriptor, TVM may set up another just as that copy did."""
+    is_found = False
+    first_callbacks = {each["line"]: each["callbacks"] for each in reversed(ours["dispatches"])}
+    for mine, decision, other in zip(ours["dispatches"], ours["decisions"], theirs["dispatches"], strict=False):
+        for state in decision["context"]["shared_state"]:
+            is_reused = state["key"].startswith("tensormap") and mine["line"] in state["reused_by"]
+            if is_reused and not mine["callbacks"] and other["callbacks"] == first_callbacks[state["set_by"]]:
+                other["callbacks"], is_found = [], True
+    return "TMA: a descriptor that is not shared" if is_found else None

@@ -11,7 +11,7 @@ from pathlib import Path
 from .cache import cached
 
 # NVRTC cannot include `cuda.h`, which is where TVM's code expects this.
-TENSOR_MAP = "struct alignas(64) CUtensorMap { unsigned long long opaque[16]; };\n"
+TENSOR_MAP = "typedef struct alignas(64) CUtensorMap_st { unsigned long long opaque[16]; } CUtensorMap;\n"
 
 
 class Rejected(Exception):
