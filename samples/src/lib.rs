@@ -38,12 +38,12 @@ pub const SAMPLES: &[Sample] = &[
     sample!("layer_norm", "Arithmetic", "Layer norm"),
     sample!("tiled_matmul", "Arithmetic", "Tiled matmul"),
     sample!("tensor_core_matmul", "Arithmetic", "Tensor-core matmul"),
-    sample!("staged_transpose", "Variants not in TVM", "Staged transpose"),
-    sample!("two_level_sum", "Variants not in TVM", "Two-level sum"),
     sample!("symbolic_clamp", "The language", "Symbolic sizes"),
     sample!("persistent_scheduler", "The language", "Persistent scheduler"),
     sample!("specialised_polynomial", "The language", "Specialised polynomial"),
     sample!("older_styles", "The language", "Older styles"),
+    sample!("staged_transpose", "Variants not in TVM", "Staged transpose"),
+    sample!("two_level_sum", "Variants not in TVM", "Two-level sum"),
 ];
 
 /// The text between the triple quotes that open a file.

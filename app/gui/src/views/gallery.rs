@@ -23,12 +23,14 @@ pub fn show(ui: &mut Ui, commands: &mut Commands) {
             ui.spacing_mut().item_spacing = vec2(GAP + 4.0, GAP);
             let topics: Vec<_> = SAMPLES.chunk_by(|a, b| a.topic == b.topic).collect();
             let across = ((ui.available_width() / NARROWEST_CARD) as usize).clamp(1, topics.len().max(1));
-            for topics in topics.chunks(across) {
-                ui.columns(across, |columns| {
-                    columns.iter_mut().zip(topics).for_each(|(ui, topic)| column(ui, topic, commands))
-                });
-                ui.add_space(GAP);
-            }
+            ui.columns(across, |columns| {
+                for topic in topics {
+                    if let Some(shortest) = columns.iter_mut().min_by_key(|ui| ui.cursor().top() as i32) {
+                        column(shortest, topic, commands);
+                        shortest.add_space(GAP);
+                    }
+                }
+            });
         });
     });
 }
