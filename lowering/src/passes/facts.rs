@@ -68,4 +68,15 @@ macro_rules! rewrite_knowing {
     }};
 }
 
-pub(super) use {rewrite_knowing, scoped_block};
+/// Rewrites a block, while `self.analyzer` knows that a condition holds.
+macro_rules! rewrite_assuming {
+    ($rewriter:expr, $condition:expr, $block:expr) => {{
+        let mark = $rewriter.analyzer.mark();
+        $rewriter.analyzer.assume($condition);
+        let rewritten = $rewriter.block($block);
+        $rewriter.analyzer.rollback(mark);
+        rewritten
+    }};
+}
+
+pub(super) use {rewrite_assuming, rewrite_knowing, scoped_block};

@@ -1,6 +1,6 @@
 //! `LowerIntrin`.
 
-use super::facts::{node_count, rewrite_knowing, scoped_block};
+use super::facts::{node_count, rewrite_assuming, rewrite_knowing, scoped_block};
 use super::{PassContext, PassResult, each_function};
 use tirx_ir::arith::Analyzer;
 use tirx_ir::rewrite::{Rewriter, rewrite_operands};
@@ -56,14 +56,6 @@ impl LowerIntrin {
         let is_negative = &remainder >> i64::from(a.dtype().scalar.bits() - 1);
         Some(if is_quotient { quotient + is_negative } else { remainder + (b & is_negative) })
     }
-
-    fn block_assuming(&mut self, condition: &Expr, block: &[Stmt]) -> Block {
-        let mark = self.analyzer.mark();
-        self.analyzer.assume(condition);
-        let block = self.block(block);
-        self.analyzer.rollback(mark);
-        block
-    }
 }
 
 impl Rewriter for LowerIntrin {
@@ -72,8 +64,8 @@ impl Rewriter for LowerIntrin {
     fn stmt(&mut self, stmt: &Stmt, out: &mut Block) {
         out.push(match stmt.kind() {
             StmtKind::If { condition, then, otherwise } => stmt.with_kind(StmtKind::If {
-                then: self.block_assuming(condition, then),
-                otherwise: self.block_assuming(&condition.logical_not(), otherwise),
+                then: rewrite_assuming!(self, condition, then),
+                otherwise: rewrite_assuming!(self, &condition.logical_not(), otherwise),
                 condition: self.expr(condition),
             }),
             _ => rewrite_knowing!(self, stmt),

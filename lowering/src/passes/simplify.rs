@@ -1,6 +1,6 @@
 //! `StmtSimplify`.
 
-use super::facts::{rewrite_knowing, scoped_block};
+use super::facts::{rewrite_assuming, rewrite_knowing, scoped_block};
 use super::launch::ThreadIndex;
 use super::{PassContext, PassResult, each_function};
 use tirx_ir::arith::Analyzer;
@@ -30,21 +30,13 @@ struct Simplify {
 }
 
 impl Simplify {
-    fn block_assuming(&mut self, condition: &Expr, block: &[Stmt]) -> Block {
-        let mark = self.analyzer.mark();
-        self.analyzer.assume(condition);
-        let block = self.block(block);
-        self.analyzer.rollback(mark);
-        block
-    }
-
     fn branch(&mut self, stmt: &Stmt, condition: &Expr, then: &[Stmt], otherwise: &[Stmt], out: &mut Block) {
         let condition = self.expr(condition);
         if let Some(known) = condition.as_bool() {
             return out.extend(self.block(if known { then } else { otherwise }));
         }
-        let then = self.block_assuming(&condition, then);
-        let otherwise = self.block_assuming(&condition.logical_not(), otherwise);
+        let then = rewrite_assuming!(self, &condition, then);
+        let otherwise = rewrite_assuming!(self, &condition.logical_not(), otherwise);
         if !then.is_empty() || !otherwise.is_empty() {
             out.push(stmt.with_kind(StmtKind::If { condition, then, otherwise }));
         } else if condition.has_side_effects() {
